@@ -1,0 +1,72 @@
+//! A policy's tests: `tests.json`, and running it.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::Result;
+use crate::json::{self, Arena, Limit, Value};
+use crate::policy::{Action, Policy};
+
+/// Cases for one policy, run on its types and rules with approvals taken as claimed.
+#[derive(Default, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+#[schemars(title = "Countersign policy tests")]
+pub struct Suite {
+    #[serde(rename = "$schema", skip_serializing_if = "Option::is_none")]
+    pub schema: Option<String>,
+    pub cases: Vec<Case>,
+}
+
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Case {
+    pub name: String,
+    pub signals: serde_json::Map<String, serde_json::Value>,
+    pub expect: Action,
+    /// The `matchedRuleId` to expect.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub rule: Option<String>,
+}
+
+pub struct SuiteResult {
+    /// For each case, its name and how it failed, if it did.
+    pub cases: Vec<(String, Option<Failure>)>,
+    /// The rules that decide no case.
+    pub uncovered: Vec<String>,
+}
+
+pub type Failure = String;
+
+impl Suite {
+    pub fn from_text(text: &str) -> Result<Self> {
+        json::parse(text.as_bytes(), Limit::TESTS, &Arena::new())?.to()
+    }
+
+    pub fn run(&self, policy: &Policy) -> SuiteResult {
+        let mut covered = foldhash::HashSet::default();
+        let run = |case: &Case| {
+            let arena = Arena::new();
+            let ending = policy.evaluate(case.claimed(&arena), &arena);
+            let (action, rule) =
+                (if ending.approves(policy) { Action::Approve } else { Action::Reject }, ending.rule_id(policy));
+            covered.insert(rule);
+            let by = case.rule.as_ref().map(|rule| format!(" by `{rule}`")).unwrap_or_default();
+            let failure = || format!("expected {}{by}, got {action} by `{rule}`", case.expect);
+            (case.name.clone(), (!case.expects(action, rule)).then(failure))
+        };
+        let cases = self.cases.iter().map(run).collect();
+        let uncovered = policy.rules.iter().map(|rule| &rule.id).filter(|id| !covered.contains(id.as_str()));
+        SuiteResult { cases, uncovered: uncovered.cloned().collect() }
+    }
+}
+
+impl Case {
+    pub(super) fn claimed<'a>(&'a self, arena: &'a Arena) -> Value<'a> {
+        let members = self.signals.iter().map(|(name, value)| (name.as_str(), Value::view(value, arena)));
+        Value::Object(arena.alloc_slice_fill_iter(members))
+    }
+
+    pub(super) fn expects(&self, action: Action, rule: &str) -> bool {
+        self.expect == action && self.rule.as_ref().is_none_or(|expected| expected == rule)
+    }
+}
