@@ -3,9 +3,9 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::Result;
 use crate::json::{self, Arena, Limit, Value};
 use crate::policy::{Action, Policy};
+use crate::{Error, Result};
 
 /// Cases for one policy, run on its types and rules with approvals taken as claimed.
 #[derive(Default, Serialize, Deserialize, JsonSchema)]
@@ -40,6 +40,12 @@ pub type Failure = String;
 impl Suite {
     pub fn from_text(text: &str) -> Result<Self> {
         json::parse(text.as_bytes(), Limit::TESTS, &Arena::new())?.to()
+    }
+
+    /// Indented, for a person to read and add to.
+    pub fn to_text(&self) -> Result<String> {
+        let text = serde_json::to_string_pretty(self).map_err(|error| Error::input(error.to_string()))? + "\n";
+        if text.len() > Limit::TESTS.bytes { Err(Limit::TESTS.exceeded()) } else { Ok(text) }
     }
 
     pub fn run(&self, policy: &Policy) -> SuiteResult {

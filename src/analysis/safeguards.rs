@@ -4,7 +4,6 @@ use std::collections::BTreeSet;
 
 use serde::Serialize;
 
-use crate::json::number_text;
 use crate::policy::{Account, ApprovalNeed, Policy, RateLimit, Signal, Source};
 
 #[derive(Debug, Serialize)]
@@ -100,18 +99,12 @@ impl Changes {
         for limit in old {
             let successor = new.iter().find(|other| other.id == limit.id);
             self.note(!upheld(limit, new), successor.is_some_and(|it| !upheld(it, old)), || match successor {
-                Some(it) => format!("the limit `{}` goes from {} to {}", limit.id, terms(limit), terms(it)),
-                None => format!("the limit `{}` ({}) is gone", limit.id, terms(limit)),
+                Some(it) => format!("the limit `{}` goes from {} to {}", limit.id, limit.terms(), it.terms()),
+                None => format!("the limit `{}` ({}) is gone", limit.id, limit.terms()),
             });
         }
         for limit in new.iter().filter(|limit| old.iter().all(|other| other.id != limit.id)) {
-            self.note(false, !upheld(limit, old), || format!("the limit `{}` ({}) is new", limit.id, terms(limit)));
+            self.note(false, !upheld(limit, old), || format!("the limit `{}` ({}) is new", limit.id, limit.terms()));
         }
     }
-}
-
-fn terms(limit: &RateLimit) -> String {
-    let what = limit.sum.as_ref().map_or("requests".into(), |path| format!("of `{path}`"));
-    let per = limit.per.as_ref().map(|path| format!(" for each `{path}`")).unwrap_or_default();
-    format!("{} {what} in {}{per}", number_text(limit.max), limit.window)
 }

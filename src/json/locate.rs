@@ -1,11 +1,13 @@
 //! Where a value stands in its text. Worked out only when there is something to report.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::fmt::{self, Display};
 use std::ops::Range;
 
 use serde::de::{Deserializer, MapAccess, Visitor};
 use serde_json::value::RawValue;
+
+use super::Value;
 
 /// The way from a document's root to one of its values, or to that value's key.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -80,6 +82,30 @@ impl Display for Pointer {
             Step::Key(key) => write!(f, ".{key}"),
             Step::Index(index) => write!(f, "[{index}]"),
         })
+    }
+}
+
+impl Value<'_> {
+    /// The places at which two documents differ, such as `rules[1].condition.value`.
+    pub fn differences(self, other: Self) -> Vec<String> {
+        fn compare(a: Option<Value<'_>>, b: Option<Value<'_>>, at: &Pointer, found: &mut Vec<String>) {
+            match (a, b) {
+                (Some(Value::Object(a)), Some(Value::Object(b))) => {
+                    let (a, b): (BTreeMap<_, _>, BTreeMap<_, _>) =
+                        (a.iter().copied().collect(), b.iter().copied().collect());
+                    for key in a.keys().chain(b.keys().filter(|key| !a.contains_key(*key))) {
+                        compare(a.get(key).copied(), b.get(key).copied(), &at.key(key), found);
+                    }
+                }
+                (Some(Value::Array(a)), Some(Value::Array(b))) if a.len() == b.len() => {
+                    (0..a.len()).for_each(|index| compare(Some(a[index]), Some(b[index]), &at.index(index), found));
+                }
+                _ => found.extend((a != b).then(|| at.to_string())),
+            }
+        }
+        let mut found = Vec::new();
+        compare(Some(self), Some(other), &Pointer::default(), &mut found);
+        found
     }
 }
 

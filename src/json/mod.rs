@@ -11,6 +11,6 @@ pub use bumpalo::Bump as Arena;
 pub use canonical::number_text;
 pub use hash::Hash;
 pub use locate::{Pointer, Position, Spans};
-pub use read::{Limit, MAX_NUMBER, SyntaxError, decode, parse};
+pub use read::{Limit, MAX_NUMBER, SyntaxError, decode, parse, parse_amount};
 pub use typed::{Flaw, FlawKind, Part};
 pub use value::{Member, Value};

@@ -73,6 +73,16 @@ pub fn parse<'a>(bytes: &'a [u8], limit: Limit, arena: &'a Arena) -> Result<Valu
     value.map_err(|error| explain(text, &error, builder.duplicate))
 }
 
+/// An amount typed on a command line: a JSON number, zero or more.
+pub fn parse_amount(text: &str) -> Result<f64> {
+    let amount = parse(text.as_bytes(), Limit::REQUEST, &Arena::new()).ok().and_then(Value::as_number);
+    amount.filter(|amount| *amount >= 0.0).ok_or_else(|| {
+        Error::input(format!("`{text}` is not an amount")).with_help(
+            "write a number from 0 to below 2^53 with no commas, spaces or currency sign, such as `1500` or `19.99`",
+        )
+    })
+}
+
 impl From<SyntaxError> for Error {
     fn from(error: SyntaxError) -> Self {
         let Position { line, column } = error.position;

@@ -69,6 +69,16 @@ impl Condition {
         if let Self::All(parts) | Self::Any(parts) = self { parts } else { &[] }
     }
 
+    /// Its own line in an outline, below which its parts would go.
+    pub fn heading(&self, signals: &[Signal]) -> String {
+        match self {
+            Self::Always => "always".into(),
+            Self::Test(test) => test.written(signals),
+            Self::All(_) => "all of".into(),
+            Self::Any(_) => "any of".into(),
+        }
+    }
+
     /// Every test in it, in the order written.
     pub fn tests(&self) -> Vec<&Test> {
         fn collect<'a>(condition: &'a Condition, tests: &mut Vec<&'a Test>) {

@@ -3,6 +3,9 @@
 use std::cell::OnceCell;
 use std::collections::HashSet;
 
+use serde_json::json;
+use serde_json::value::to_raw_value;
+
 use super::file::{LimitEntry, PolicyFile, SCHEMA_VERSION, Section};
 use super::{Path, Policy, Problem, RateLimit, Waivers, accounts, is_name, rules};
 use crate::json::{self, Arena, Hash, Limit, Part, Pointer, Position, Spans, Value};
@@ -36,7 +39,7 @@ impl Policy {
             let Position { line, column } = Position::of(text, start);
             Error::input(format!("line {line}, column {column}: {} [{}]", first.message, first.code)).with_help(
                 format!(
-                    "{}\nthe policy has {} in all; `countersign lint` shows each",
+                    "{} (the policy has {}, which `countersign lint` shows)",
                     first.help,
                     count(problems.len(), "error")
                 ),
@@ -53,11 +56,13 @@ fn build(file: PolicyFile<'_>, document: Value<'_>, problems: &mut Vec<Problem>)
     let waivers = waivers(&file.waive, Pointer::default, problems);
     let rules = rules::compile(file.rules.0?, &mut signals, problems);
     let content = document.canonical();
+    let (name, version, hash) = (file.policy_id.0?, file.policy_version.0?, Hash::of_bytes(&content));
     Some(Policy {
-        name: file.policy_id.0?.to_owned(),
-        version: file.policy_version.0?.to_owned(),
+        name: name.to_owned(),
+        version: version.to_owned(),
+        reference: to_raw_value(&json!({"name": name, "version": version, "contentHash": hash})).ok()?,
         description: file.description.map(str::to_owned),
-        hash: Hash::of_bytes(&content),
+        hash,
         content,
         positions: signals.positions,
         signals: signals.list,

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
+use serde_json::value::RawValue;
 
 use super::{Action, Condition, Operator, Path, SignalType};
 use crate::json::{self, Arena, Hash, Limit, Pointer, Value};
@@ -18,6 +19,8 @@ pub struct Policy {
     pub version: String,
     pub description: Option<String>,
     pub hash: Hash,
+    /// `{name, version, contentHash}`, which every decision repeats.
+    pub reference: Box<RawValue>,
     /// The whole file in canonical form.
     pub content: String,
     /// In order of name. Conditions and [`super::Signals`] refer to them by position.
@@ -153,6 +156,15 @@ impl ApprovalNeed {
 
     pub fn people(&self) -> usize {
         self.quorum.unwrap_or(1) as usize
+    }
+}
+
+impl RateLimit {
+    /// "50000 of `parameters.amount` in 1 day for each `parameters.customerId`".
+    pub fn terms(&self) -> String {
+        let what = self.sum.as_ref().map_or("requests".into(), |path| format!("of `{path}`"));
+        let per = self.per.as_ref().map(|path| format!(" for each `{path}`")).unwrap_or_default();
+        format!("{} {what} in {}{per}", json::number_text(self.max), self.window.in_words())
     }
 }
 

@@ -140,10 +140,16 @@ impl SecretKey {
     }
 }
 
+impl QuantumKey {
+    pub fn to_pem(&self) -> Result<String> {
+        self.0.to_public_key_pem(LineEnding::LF).map_err(unwritable)
+    }
+}
+
 impl GateKey {
     pub fn to_pem(&self) -> Result<String> {
-        let quantum = self.ml_dsa65.as_ref().map(|key| key.0.to_public_key_pem(LineEnding::LF));
-        Ok(self.public_key.to_pem()? + &quantum.transpose().map_err(unwritable)?.unwrap_or_default())
+        let quantum = self.ml_dsa65.as_ref().map(QuantumKey::to_pem).transpose()?;
+        Ok(self.public_key.to_pem()? + &quantum.unwrap_or_default())
     }
 }
 

@@ -1,0 +1,258 @@
+//! Replay: is each record authentic, was it allowed then, and does it come out the same today?
+
+use std::collections::{BTreeMap, HashMap};
+
+use super::authenticate::{Authentic, Entry, authenticate};
+use super::chain::Chain;
+use super::summary::{Objection, SinceRevoked};
+use super::{Changed, Place, Records, Summary, Verdict, compare};
+use crate::decision::{Context, Decision, Mark, Record, RecordKind, Request, Series, decide};
+use crate::governance::{ChainEnd, Trust, TrustedState};
+use crate::json::{Arena, Hash};
+use crate::policy::{Policy, reserved};
+use crate::store::{Chunk, Home, Turn, in_order};
+use crate::text::count;
+use crate::{Error, Result};
+
+#[derive(Clone, Copy, Default)]
+pub struct Options<'a> {
+    pub pins: &'a [Hash],
+    /// Allow gaps.
+    pub partial: bool,
+    /// A draft to try on each decision under its name.
+    pub against: Option<&'a Policy>,
+    /// Where this machine's ledgers are, whose ends can show that the input is complete.
+    pub home: Option<&'a Home>,
+}
+
+/// A record that has been reproduced.
+pub struct Replayed<'a> {
+    pub record: &'a Record<'a>,
+    /// If it is a decision.
+    pub decision: Option<&'a Decision<'a>>,
+    pub governance_line: usize,
+}
+
+type Watcher<'a> = &'a mut (dyn FnMut(&Replayed<'_>) + Send);
+
+struct Replay<'a> {
+    state: &'a TrustedState,
+    options: Options<'a>,
+    chains: BTreeMap<&'a str, Chain>,
+    /// Everything that any version of each policy counts, since a new limit counts what came before it.
+    series: HashMap<&'a str, BTreeMap<Mark, Series<'a>>>,
+    summary: Summary,
+    /// Lines since the last authentic record. Each has been reported, and excuses one missing record.
+    bad_lines: u64,
+    /// A gap before the very first record, which is no fault if that is the only one.
+    opening_gap: Option<((String, u64, Option<u64>), Objection)>,
+    watcher: Watcher<'a>,
+}
+
+/// `watcher` sees each record that is reproduced, in order.
+pub fn replay(
+    mut records: Records,
+    state: &TrustedState,
+    options: Options<'_>,
+    watcher: Watcher<'_>,
+) -> Result<Summary> {
+    let (names, gates) = (records.names.clone(), state.gates().collect::<Vec<_>>());
+    let end = |at: usize| gates.get(at + 1).and_then(|next| next.succeeded).map(|(_, end)| end);
+    let chains = gates.iter().enumerate().map(|(at, gate)| (gate.id.as_str(), Chain::ending(end(at)))).collect();
+    let mut series: HashMap<&str, BTreeMap<Mark, Series<'_>>> = HashMap::new();
+    for policy in state.versions().map(|policy| &**policy).chain(options.against) {
+        let each = policy.limits.iter().map(|limit| Series { policy: &policy.name, limit });
+        series.entry(&policy.name).or_default().extend(each.map(|series| (series.id(), series)));
+    }
+    let summary = Summary {
+        unmatched_pins: options.pins.iter().copied().filter(|pin| state.line_number(*pin).is_none()).collect(),
+        changed: options.against.map(|_| Vec::new()),
+        changed_count: options.against.map(|_| 0),
+        ..Summary::default()
+    };
+    let replay = Replay { state, options, chains, series, summary, bad_lines: 0, opening_gap: None, watcher };
+    let ends = replay.ledger_ends(&records);
+    let replay = in_order(&mut records, replay, || {
+        let (mut arena, names) = (Arena::new(), &names);
+        move |chunk: &Chunk, turn: &Turn<'_, Replay<'_>>| {
+            arena.reset();
+            let entries = authenticate(chunk, state, &arena);
+            turn.take(|replay| {
+                entries.iter().for_each(|entry| replay.take(entry, &names[chunk.source], &arena));
+                Ok(())
+            })
+        }
+    })?;
+    replay.finish(&ends).if_any()
+}
+
+impl<'a> Replay<'a> {
+    /// The last record of each ledger on this machine, as of when the input was opened if that is the ledger.
+    fn ledger_ends(&self, records: &Records) -> HashMap<&'a str, Option<Hash>> {
+        let end = |gate: &'a str| {
+            let opened = records.ends.iter().find(|(id, _)| id == gate).map(|(_, hash)| *hash);
+            Some((gate, opened.or_else(|| Some(self.options.home?.ledger(gate).ok()??.read().ok()?.tip.hash))?))
+        };
+        self.chains.keys().copied().filter_map(end).collect()
+    }
+
+    fn take(&mut self, entry: &Entry<'_>, file: &str, arena: &Arena) {
+        if let Some(((file, line, seq), objection)) = self.opening_gap.take() {
+            (self.summary.records, self.summary.reproduced) = (0, 0);
+            self.summary.count(Place { file: &file, line, seq }, Err(objection));
+        }
+        let place = Place { file, line: entry.line, seq: entry.seq };
+        self.summary.legible += u64::from(entry.is_legible);
+        let result = match &entry.record {
+            Ok(authentic) => self.check(authentic, place, arena),
+            Err(objection) => {
+                self.bad_lines += 1;
+                Err(objection.clone())
+            }
+        };
+        self.summary.count(place, result);
+    }
+
+    fn check(&mut self, authentic: &Authentic<'_>, place: Place<'_>, arena: &Arena) -> Result<(), Objection> {
+        let record = &authentic.record;
+        // Taken out, so that it can be the decision's history while the summary is written to.
+        let (gate, mut chain) = self.chains.remove_entry(record.header.gate).unwrap_or_default();
+        let result = chain.advance(record, authentic.link).and_then(|missing| {
+            self.summary.head = Some(record.hash);
+            self.summary.unmatched_pins.retain(|pin| *pin != record.hash);
+            chain.pinned =
+                Some(chain.seq).filter(|_| !chain.has_gap && self.options.pins.contains(&record.hash)).or(chain.pinned);
+            let excused = std::mem::take(&mut self.bad_lines);
+            self.rerun(authentic, &mut chain, arena).inspect_err(|_| chain.is_inexact = true)?;
+            if missing <= excused || self.options.partial {
+                return Ok(());
+            }
+            let error = Error::refused(format!(
+                "{} missing before it",
+                count(missing, "record") + if missing == 1 { " is" } else { " are" }
+            ));
+            let gap = (Verdict::Tampered, error.with_help("if that is intended, pass `--partial`"));
+            if self.summary.records > 0 {
+                return Err(gap);
+            }
+            self.opening_gap = Some(((place.file.to_owned(), place.line, place.seq), gap));
+            Ok(())
+        });
+        self.chains.insert(gate, chain);
+        result
+    }
+
+    fn rerun(
+        &mut self,
+        Authentic { record, verifier, .. }: &Authentic<'_>,
+        chain: &mut Chain,
+        arena: &Arena,
+    ) -> Result<(), Objection> {
+        let governance_line = self.state.line_number(record.header.governance_head).ok_or_else(|| {
+            let error =
+                Error::refused(format!("this state lacks its governance line, {}", record.header.governance_head));
+            (Verdict::Unverifiable, error.with_help("use the latest state"))
+        })?;
+        let trust = self.state.as_of(governance_line);
+        let mut run = || {
+            if trust.gate()?.is_none_or(|gate| gate.id != record.header.gate) {
+                return Err(Error::refused(format!("governance didn't name this gate at line {governance_line}")));
+            }
+            chain.check_order(record, governance_line)?;
+            chain.check_sequel(record)?;
+            let cx = Context::new(&trust, chain, verifier, record.header.evaluated_at, arena);
+            match record.header.kind {
+                RecordKind::Outcome => compare::outcome(record)?,
+                RecordKind::Release => compare::release(record, &record.request()?, &cx)?,
+                RecordKind::Decision => {
+                    let request = record.request()?;
+                    let decision = decide(&request, &cx)?;
+                    compare::decision(record, &decision, &request, chain.is_inexact, arena)?;
+                    self.note(record, &request, &decision, &cx)?;
+                    (self.watcher)(&Replayed { record, decision: Some(&decision), governance_line });
+                    if record.is_approval() {
+                        let spends = decision.spends(&request);
+                        chain.marks.extend(spends);
+                        let series = self.series.get(record.policy("name")).into_iter().flat_map(BTreeMap::values);
+                        series
+                            .for_each(|series| chain.tallies.count(series, request.intent, record.header.evaluated_at));
+                    }
+                    return Ok(());
+                }
+            }
+            (self.watcher)(&Replayed { record, decision: None, governance_line });
+            Ok(())
+        };
+        run().map_err(|error| (Verdict::Differs, error))
+    }
+
+    /// Notes approvals by keys that have since been revoked, and what the draft would have done.
+    fn note<'d>(
+        &mut self,
+        record: &Record<'_>,
+        request: &Request<'d>,
+        decision: &Decision<'_>,
+        cx: &Context<'d>,
+    ) -> Result<()> {
+        let (seq, decision_id) = (record.header.seq, || record.header.decision_id.to_owned());
+        for approval in decision.approved_by.iter().filter(|_| record.is_approval()) {
+            if self.state.key(approval.approver_id, approval.key_id)?.is_some_and(|key| key.revoked) {
+                let (approver_id, key_id) = (approval.approver_id.into(), approval.key_id.into());
+                self.summary.add_since_revoked(SinceRevoked {
+                    seq,
+                    decision_id: decision_id(),
+                    evaluated_at: cx.now,
+                    approver_id,
+                    key_id,
+                });
+            }
+        }
+        let draft = self
+            .options
+            .against
+            .filter(|draft| draft.name == record.policy("name") && decision.rule_id != reserved::BINDING);
+        if let (Some(draft), Some(from)) = (draft, record.outcome()) {
+            let drafted = decide(request, &Context { policy: Some(draft), ..*cx })?;
+            // Where the two differ the record rests on history that is missing here, and so would the draft.
+            if drafted.outcome != from && decision.outcome == from {
+                let (to, matched_rule_id) = (drafted.outcome, drafted.rule_id.to_owned());
+                self.summary.add_changed(Changed { seq, decision_id: decision_id(), from, to, matched_rule_id });
+            }
+        }
+        Ok(())
+    }
+
+    fn finish(self, ledger_ends: &HashMap<&str, Option<Hash>>) -> Summary {
+        let mut summary = self.summary;
+        summary.complete = summary.tampered + summary.unverifiable == 0 && summary.unmatched_pins.is_empty();
+        for (gate, chain) in &self.chains {
+            let ledger_end = ledger_ends.get(gate).copied();
+            let is_complete = chain.is_complete(ledger_end);
+            summary.complete &= is_complete;
+            let is_at_end = ledger_end == Some(chain.hash) || chain.end.is_some_and(|end| end != ChainEnd::Lost);
+            summary.caveats.extend(match chain.pinned {
+                _ if chain.has_gap => Some(format!(
+                    "Records of {gate} are missing, so refusals that rest on them were taken as recorded."
+                )),
+                _ if chain.seq == 0 && !is_complete => {
+                    Some(format!("The input has no record of {gate}, which may have made some."))
+                }
+                _ if !is_complete => Some(format!(
+                    "Records of {gate} after number {} may have been left out; pin its last record to rule that out.",
+                    chain.seq
+                )),
+                Some(pinned) if !is_at_end => Some(format!(
+                    "The pin vouches for the records of {gate} up to number {pinned}, and not that none came later."
+                )),
+                _ => None,
+            });
+        }
+        if !self.options.pins.iter().any(|pin| self.state.line_number(*pin).is_some()) {
+            summary
+                .caveats
+                .push(format!("No governance line is pinned, so check that {} is your root.", self.state.root()));
+        }
+        summary.caveats.push("Times are the gate's own, and a signature proves a key, not whose hand held it.".into());
+        summary
+    }
+}

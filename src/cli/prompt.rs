@@ -1,0 +1,52 @@
+//! Questions for the person at the terminal. With no terminal nothing is asked, and the error names the flag.
+
+use std::io::{self, IsTerminal};
+
+use countersign::text::visible;
+use countersign::{Error, Result};
+use zeroize::Zeroizing;
+
+/// Answers are read from the terminal itself, so a request may still come on standard input.
+pub fn require_terminal(for_what: &str, instead: &str) -> Result<()> {
+    if io::stderr().is_terminal() && (io::stdin().is_terminal() || std::fs::File::open("/dev/tty").is_ok()) {
+        return Ok(());
+    }
+    Err(Error::input(format!("there is no terminal on which to ask {for_what}")).with_help(format!("pass {instead}")))
+}
+
+/// Only a typed `y` or `yes`, with Enter, is a yes.
+pub fn confirm(question: &str) -> Result<()> {
+    require_terminal("whether to sign", "`--yes` if you have read what is shown above")?;
+    let input = dialoguer::Input::<String>::new().with_prompt(format!("{} [y/N]", visible(question)));
+    let answer = input.allow_empty(true).interact().map_err(interrupted)?;
+    if ["y", "yes"].contains(&answer.trim().to_lowercase().as_str()) { Ok(()) } else { Err(declined()) }
+}
+
+pub fn choose(question: &str, choices: &[String]) -> Result<usize> {
+    let choices = choices.iter().map(|choice| visible(choice));
+    dialoguer::Select::new()
+        .with_prompt(question)
+        .items(choices)
+        .default(0)
+        .max_length(15)
+        .interact_opt()
+        .map_err(interrupted)?
+        .ok_or_else(declined)
+}
+
+pub fn passphrase(question: &str, twice: bool, instead: &str) -> Result<Zeroizing<String>> {
+    require_terminal("for the passphrase", instead)?;
+    let mut password = dialoguer::Password::new().with_prompt(visible(question));
+    if twice {
+        password = password.with_confirmation("The same again", "They differ; try again.");
+    }
+    password.interact().map(Zeroizing::new).map_err(interrupted)
+}
+
+fn declined() -> Error {
+    Error::refused("nothing was signed")
+}
+
+fn interrupted(error: dialoguer::Error) -> Error {
+    Error::unusable(format!("no answer could be read: {error}"))
+}

@@ -1,0 +1,66 @@
+//! What an approver reads before signing.
+
+use countersign::decision::{Ask, Offer};
+use countersign::text::list;
+use countersign::time::{Duration, HOUR, Time};
+
+use crate::cli::output::{BOLD, CAUTION, Page};
+
+/// Shows the request, and returns the words that follow "Sign" in the question.
+pub fn show(
+    ask: Option<&Ask<'_>>,
+    offer: &Offer<'_>,
+    has_state: bool,
+    from_file: bool,
+    person: &str,
+    now: Time,
+    ttl: Duration,
+) -> String {
+    let (demand, mut page) = (&offer.demand, Page::default());
+    let (request, record) = (ask.and_then(|ask| ask.request), ask.and_then(|ask| ask.record.as_ref()));
+    let under = match (offer.policy, record) {
+        (Some(policy), _) if from_file => format!(" under {} (from the file given)", policy.title()),
+        (Some(policy), _) => format!(" under {} (in effect, verified)", policy.title()),
+        (None, Some(record)) => format!(" under {} {} (not verified)", record.policy("name"), record.policy("version")),
+        (None, None) => String::new(),
+    };
+    if ask.is_some() {
+        page.styled(BOLD, format!("An agent asks for {}{under}", demand.capability));
+        page.gap();
+        page.fields(request.iter().flat_map(|request| request.details()));
+        page.gap();
+    }
+    if !offer.unchecked.is_empty() {
+        let claims: Vec<String> = offer.unchecked.iter().map(|(name, value)| format!("{name} = {value}")).collect();
+        page.styled(CAUTION, format!("  The agent's word, unchecked: {}", claims.join(", ")));
+    }
+    let mut unknown = Vec::new();
+    if !has_state {
+        unknown.extend(record.map(|_| "that your gate made this refusal"));
+        unknown.extend(["which policy is in effect", "that your key may approve this"]);
+    }
+    unknown.extend(
+        (ask.is_some() && request.is_none()).then_some("the request's other details, which the event doesn't hold"),
+    );
+    if !unknown.is_empty() {
+        page.styled(CAUTION, format!("  Could not be checked here: {}.", list(unknown, "and")));
+    }
+    if offer.is_repeat {
+        page.styled(
+            CAUTION,
+            "  This request came with an approval that was already used, so the action may have happened.",
+        );
+    }
+    if let Some(quorum) = demand.quorum.filter(|quorum| *quorum > 1) {
+        page.line(format!("  It takes the signatures of {quorum} different people."));
+    }
+    page.gap();
+
+    // Long text above may have pushed the rest off the screen, so what matters most comes last.
+    let amount = if offer.scope.field == "value" { format!(", {}", offer.scope.in_words()) } else { String::new() };
+    page.labelled(BOLD, "You approve:", format!("{} for {}{amount}", demand.capability, demand.resource_id));
+    page.eprint();
+    let extent = if offer.constraints.intent_hash.is_some() { "exactly this request" } else { "any such request" };
+    let until = (now + ttl).formatted(if ttl <= HOUR { "%R UTC" } else { "%F %R UTC" });
+    format!("as {person} for {extent}, once, until {until} ({})", ttl.in_words())
+}

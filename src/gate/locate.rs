@@ -1,0 +1,48 @@
+//! Which of this machine's ledgers belong to a state.
+
+use crate::governance::{ChainEnd, TrustedState};
+use crate::store::{Home, Ledger, StateDir, Tip, unique};
+use crate::{Error, Result};
+
+/// The ledger that has seen most of this state's log. It need not be the current gate's.
+pub(super) fn best_informed(dir: &StateDir, home: &Home) -> Option<(Ledger, Tip)> {
+    let root = dir.claimed_root()?;
+    with_tips(home)
+        .filter(|(_, tip)| tip.root == Some(root))
+        .max_by_key(|(ledger, tip)| (tip.line, tip.gate == ledger.gate()))
+}
+
+pub(super) fn with_tips(home: &Home) -> impl Iterator<Item = (Ledger, Tip)> {
+    home.ledgers().filter_map(|mut ledger| ledger.read().map(|session| session.tip).ok().map(|tip| (ledger, tip)))
+}
+
+pub(super) fn required(home: &Home, gate: &str) -> Result<Ledger> {
+    home.ledger(gate)?.ok_or_else(|| {
+        Error::unusable(format!("governance names the gate `{gate}`, which is not on this machine"))
+            .with_help("run this on the gate's machine, as its user and with its `COUNTERSIGN_HOME`")
+    })
+}
+
+/// The ledgers of the state's gates that are on this machine, the oldest first. There is at least one.
+pub fn ledgers_of(state: &TrustedState, home: &Home) -> Result<Vec<Ledger>> {
+    let (mut ledgers, current) = (Vec::new(), state.current_gate()?);
+    let gates: Vec<_> = state.gates().collect();
+    for (gate, next) in gates.iter().zip(&gates[1..]) {
+        let is_lost = matches!(next.succeeded, Some((_, ChainEnd::Lost)));
+        ledgers.extend(home.ledger(&gate.id).or_else(|error| if is_lost { Ok(None) } else { Err(error) })?);
+    }
+    if ledgers.is_empty() {
+        return Ok(vec![required(home, &current.id)?]);
+    }
+    ledgers.extend(home.ledger(&current.id)?);
+    Ok(ledgers)
+}
+
+/// The records of the one decision whose id begins with `prefix`: the decision's own, then any of its release.
+pub fn find_decision<'l>(ledgers: impl IntoIterator<Item = &'l mut Ledger>, prefix: &str) -> Result<Vec<String>> {
+    let mut found = Vec::new();
+    for ledger in ledgers {
+        found.extend(ledger.read()?.find(&prefix.to_ascii_lowercase())?);
+    }
+    unique(found, prefix, "decision", "records")
+}

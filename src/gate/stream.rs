@@ -1,0 +1,151 @@
+//! `--stream`: one line of JSON out for each line in, in order, as soon as it can be.
+
+use std::io::Write;
+
+use super::{Courier, Decided, DryRunOptions, Gate, Observer, Released};
+use crate::decision::Request;
+use crate::json::Arena;
+use crate::store::{Chunk, Feed, Home, StateDir, Turn, in_order};
+use crate::{Error, Result};
+
+/// From the best to the worst.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Answer {
+    Yes = 0,
+    No = 1,
+    /// The job could not be done.
+    Error = 2,
+}
+
+type Output<'a> = &'a mut (dyn Write + Send);
+
+/// Where answers go, and the worst so far.
+struct Sink<'a> {
+    output: Output<'a>,
+    worst: Option<Answer>,
+}
+
+/// The answers to some lines, not yet sent.
+#[derive(Default)]
+struct Answers {
+    text: Vec<u8>,
+    worst: Option<Answer>,
+}
+
+impl From<bool> for Answer {
+    fn from(yes: bool) -> Self {
+        if yes { Self::Yes } else { Self::No }
+    }
+}
+
+pub fn eval_stream(
+    input: &mut dyn Feed,
+    place: Option<(&StateDir, &Home)>,
+    options: DryRunOptions<'_>,
+    output: Output<'_>,
+) -> Result<Answer> {
+    Observer::new(place).look(|_| Ok(()))?;
+    let new_worker = || {
+        let (mut observer, mut arena, mut answers) = (Observer::new(place), Arena::new(), Answers::default());
+        move |chunk: &Chunk, turn: &Turn<'_, Sink<'_>>| {
+            let looked = observer.look(|sight| {
+                for (number, line) in chunk.lines() {
+                    arena.reset();
+                    match line.and_then(|line| sight.dry_run(&Request::parse(line, &arena)?, options, &arena)) {
+                        Ok(run) => answers.add(run.decision.is_approved().into(), &run),
+                        Err(error) => answers.fail(number, &error),
+                    }
+                }
+                Ok(())
+            });
+            if let Err(error) = looked {
+                chunk.lines().for_each(|(number, _)| answers.fail(number, &error));
+            }
+            turn.take(|sink| answers.send(sink))
+        }
+    };
+    in_order(input, Sink { output, worst: None }, new_worker)?.finish()
+}
+
+/// Lines that arrive together share a transaction. None is answered before that has been committed.
+pub fn decide_stream(
+    input: &mut dyn Feed,
+    gate: &Gate,
+    courier: &Courier,
+    release: bool,
+    output: Output<'_>,
+) -> Result<Answer> {
+    gate.transact(|_, _| Ok(()))?;
+    let new_worker = || {
+        let (mut arena, mut answers) = (Arena::new(), Answers::default());
+        move |chunk: &Chunk, turn: &Turn<'_, Sink<'_>>| {
+            arena.reset();
+            let prepared: Vec<_> =
+                chunk.lines().map(|(_, line)| gate.prepare(Request::parse(line?, &arena)?, &arena)).collect();
+            let mut numbers = chunk.lines().map(|(number, _)| number);
+            // A release must follow its decision closely, so it can't wait behind a group's endpoints.
+            turn.take(|sink| {
+                for group in prepared.chunks(if release { 1 } else { prepared.len() }) {
+                    let decided = gate
+                        .decide_all(group)
+                        .unwrap_or_else(|error| group.iter().map(|_| Err(error.clone())).collect());
+                    for (decided, number) in decided.iter().zip(&mut numbers) {
+                        match decided {
+                            Ok(decided) if release => answers.release(decided, gate),
+                            Ok(decided) => answers.add_text(decided.approved.into(), &decided.record),
+                            Err(error) => answers.fail(number, error),
+                        }
+                    }
+                    answers.send(sink)?;
+                    decided.iter().flatten().for_each(|decided| courier.announce(decided));
+                }
+                Ok(())
+            })
+        }
+    };
+    in_order(input, Sink { output, worst: None }, new_worker)?.finish()
+}
+
+impl Answers {
+    fn add(&mut self, answer: Answer, line: &impl serde::Serialize) {
+        // Writing to memory can't fail.
+        _ = serde_json::to_writer(&mut self.text, line);
+        self.add_text(answer, "");
+    }
+
+    fn add_text(&mut self, answer: Answer, line: &str) {
+        self.text.extend(line.as_bytes());
+        self.text.push(b'\n');
+        self.worst = self.worst.max(Some(answer));
+    }
+
+    fn fail(&mut self, number: u64, error: &Error) {
+        // The reader saw one line, and calls it the first.
+        let message = error.in_full();
+        self.add(
+            Answer::Error,
+            &serde_json::json!({"line": number, "error": message.strip_prefix("line 1, ").unwrap_or(&message)}),
+        );
+    }
+
+    fn release(&mut self, decided: &Decided, gate: &Gate) {
+        let (answer, line) = Released::beside(decided, decided.approved.then(|| gate.release(&decided.id)).as_ref());
+        self.add_text(answer, &line);
+    }
+
+    fn send(&mut self, sink: &mut Sink<'_>) -> Result<()> {
+        sink.worst = sink.worst.max(self.worst);
+        let sent = sink.output.write_all(&self.text).and_then(|()| sink.output.flush());
+        self.text.clear();
+        sent.map_err(|error| {
+            Error::unusable(format!("the answers can't be written, so the stream has stopped: {error}"))
+        })
+    }
+}
+
+impl Sink<'_> {
+    fn finish(self) -> Result<Answer> {
+        self.worst
+            .ok_or_else(|| Error::input("the input holds no request").with_help("give one JSON request on each line"))
+    }
+}

@@ -1,0 +1,91 @@
+//! Refusals that wait for a signature, and the notices of them.
+
+use serde::Serialize;
+
+use super::Session;
+use crate::Result;
+use crate::json::Hash;
+use crate::text::display_as_in_json;
+use crate::time::{DAY, Duration, HOUR, Time};
+
+const MAX_PER_HOUR: i64 = 60;
+/// After this long, an attempt that never reported back is taken to have died.
+const LEASE: Duration = Duration::seconds(30);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Channel {
+    Webhook,
+    Email,
+}
+
+display_as_in_json!(Channel);
+
+/// Whether a notice may be sent now.
+#[derive(Debug, PartialEq, Eq)]
+pub enum Claim {
+    Free,
+    /// It has been delivered, or another process is on it.
+    Taken,
+    /// Its capability has had its share for this hour.
+    Held,
+}
+
+impl Session<'_> {
+    /// Lists the refusal that has just been appended, and queues its notices, unless its intent is
+    /// listed already under this policy. Returns whether it did.
+    pub fn add_pending(
+        &self,
+        intent: Hash,
+        policy: Hash,
+        capability: &str,
+        now: Time,
+        channels: &[Channel],
+    ) -> Result<bool> {
+        let seq = self.tip.seq as i64;
+        self.run("DELETE FROM pending WHERE at <= ?", [(now - DAY).0])?;
+        let sql = "INSERT INTO pending VALUES (?1, ?2, ?3, ?4) ON CONFLICT (intent) DO UPDATE SET (seq, policy, at) = (?1, ?3, ?4) WHERE policy != ?3";
+        let is_new = self.run(sql, (seq, &intent.0[..16], &policy.0[..16], now.0))? > 0;
+        for channel in channels.iter().filter(|_| is_new) {
+            self.run("INSERT INTO outbox VALUES (?, ?, ?, NULL, 0)", (seq, channel.to_string(), capability))?;
+        }
+        Ok(is_new)
+    }
+
+    pub fn settle_pending(&self, intent: Hash) -> Result<()> {
+        self.run("DELETE FROM pending WHERE intent = ?", [&intent.0[..16]]).map(drop)
+    }
+
+    /// The records of the refusals that wait, oldest first.
+    pub fn pending(&self) -> Result<Vec<String>> {
+        let sql = "SELECT record FROM pending CROSS JOIN records USING (seq) WHERE at > ? ORDER BY at, seq";
+        self.all(sql, [(self.now() - DAY).0], |row| row.get(0))
+    }
+
+    /// Forgets the notices that no longer matter, and lists those that are still to be delivered.
+    pub fn undelivered(&self, channel: Channel) -> Result<Vec<u64>> {
+        let now = self.now();
+        let sql = "DELETE FROM outbox WHERE coalesce(sent_at, 0) <= ? AND (delivered OR seq NOT IN (SELECT seq FROM pending WHERE at > ?))";
+        self.run(sql, ((now - HOUR).0, (now - DAY).0))?;
+        let sql = "SELECT seq FROM outbox JOIN pending USING (seq) WHERE channel = ? AND NOT delivered ORDER BY seq";
+        self.all(sql, [channel.to_string()], |row| row.get(0).map(|seq: i64| seq as u64))
+    }
+
+    pub fn may_send(&self, channel: Channel, seq: u64) -> Result<Claim> {
+        let (now, sql) = (
+            self.now(),
+            "SELECT (SELECT count(*) FROM outbox WHERE channel = ?1 AND capability = it.capability AND sent_at > ?3)
+             FROM outbox AS it WHERE channel = ?1 AND seq = ?2 AND NOT delivered AND coalesce(sent_at, 0) <= ?4",
+        );
+        let sent: Option<i64> =
+            self.one(sql, (channel.to_string(), seq as i64, (now - HOUR).0, (now - LEASE).0), |row| row.get(0))?;
+        Ok(sent.map_or(Claim::Taken, |sent| if sent < MAX_PER_HOUR { Claim::Free } else { Claim::Held }))
+    }
+
+    /// `None` begins an attempt; `Some` ends it, with whether the notice was delivered.
+    pub fn note_attempt(&self, channel: Channel, seq: u64, delivered: Option<bool>) -> Result<()> {
+        let sent_at = (delivered != Some(false)).then(|| self.now().0);
+        let sql = "UPDATE outbox SET (sent_at, delivered) = (?, ?) WHERE channel = ? AND seq = ?";
+        self.run(sql, (sent_at, delivered == Some(true), channel.to_string(), seq as i64)).map(drop)
+    }
+}
