@@ -15,6 +15,7 @@ use crate::time::Time;
 
 /// Something that changes as a whole: a policy name, a capability, a person, a source or the gate.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(transparent)]
 pub struct Subject(String);
 
 /// What is so of a subject, and the change that made it so. The first line is no change.
