@@ -1,7 +1,7 @@
 //! A fixed allowance of work, counted in steps so that every machine gives the same answer.
 
 /// A step is about one propagation in the SAT solver or one transition of an automaton.
-const PER_POLICY: u64 = 200_000_000;
+const PER_POLICY: u64 = 400_000_000;
 const PER_QUESTION: u64 = 25_000_000;
 /// What each question still gets once the policy's allowance is gone, so that easy ones stay decided.
 const RESERVE: u64 = 50_000;
@@ -38,6 +38,6 @@ impl Budget {
 
     /// A policy that has beaten the solver once is likely to again: don't wait as long next time.
     pub fn give_up(&mut self) {
-        self.policy /= 16;
+        self.policy /= 64;
     }
 }

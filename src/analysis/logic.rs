@@ -7,7 +7,7 @@ use batsat::{Callbacks, ClauseKind, Lit, Solver, SolverInterface, SolverOpts, lb
 use super::budget::{Budget, Undecided};
 
 /// What a conflict costs beside the propagations that led to it.
-const STEPS_PER_CONFLICT: u64 = 200;
+const STEPS_PER_CONFLICT: u64 = 800;
 
 pub struct Logic {
     sat: Solver<ConflictLimit>,

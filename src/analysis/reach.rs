@@ -2,12 +2,14 @@
 
 use super::Witness;
 use super::budget::Undecided;
-use super::solver::{Claim, Solver};
+use super::solver::{Claim, Solver, stops_at};
 use crate::json::Arena;
 use crate::policy::{Condition, Policy};
 
 /// The most earlier rules that are named as shadowing one.
 const MAX_BLAME: usize = 8;
+/// How many approve rules are asked about one by one.
+const SINGLY: usize = 3;
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Reach {
@@ -36,28 +38,49 @@ pub fn reach(policy: &Policy) -> Vec<Reach> {
     let fires = |at: usize| solver.is_possible(&[Claim::Holds(0, condition(at), true), Claim::Reaches(0, at, true)]);
     let fires: Vec<Result<bool, Undecided>> = (0..policy.rules.len()).map(fires).collect();
 
-    let first_approval = policy.rules.iter().position(|rule| rule.approves()).unwrap_or(usize::MAX);
+    let approvals: Vec<usize> =
+        (0..fires.len()).filter(|at| policy.rules[*at].approves() && !matches!(fires[*at], Ok(false))).collect();
     let mut small = None;
     let judge = |(at, fires): (usize, Result<bool, Undecided>)| {
-        if !fires? {
-            why_not(policy, at, small.get_or_insert_with(|| Solver::new(&[policy], &arena)))
-        } else if at > first_approval && !policy.rules[at].approves() {
-            overridden(condition(at), at, &mut solver)
-        } else {
-            Ok(Reach::Sound)
+        let earlier = &approvals[..approvals.partition_point(|approval| *approval < at)];
+        match fires? {
+            true if earlier.is_empty() || policy.rules[at].approves() => Ok(Reach::Sound),
+            true => overridden(
+                condition(at),
+                at,
+                earlier,
+                small.get_or_insert_with(|| Solver::new(&[policy], &arena)),
+                &mut solver,
+            ),
+            false => why_not(policy, at, small.get_or_insert_with(|| Solver::new(&[policy], &arena))),
         }
     };
     fires.into_iter().enumerate().map(judge).map(|reach| reach.unwrap_or(Reach::Undecided)).collect()
 }
 
-fn overridden<'a>(condition: &'a Condition, at: usize, solver: &mut Solver<'a>) -> Result<Reach, Undecided> {
-    if !solver.is_possible(&[Claim::Holds(0, condition, false)])? {
+/// Asking about one approve rule involves few others, so the first few are tried before all the rest at once.
+fn overridden<'a>(
+    condition: &'a Condition,
+    at: usize,
+    approvals: &[usize],
+    small: &mut Solver<'a>,
+    large: &mut Solver<'a>,
+) -> Result<Reach, Undecided> {
+    if !small.is_possible(&[Claim::Holds(0, condition, false)])? {
         return Ok(Reach::Sound);
     }
-    let claims = [Claim::Holds(0, condition, true), Claim::Reaches(0, at, false), Claim::Approves(0, true)];
-    Ok(solver
-        .example(&claims)?
-        .map_or(Reach::Sound, |(witness, found)| Reach::Overridden { by: found.stops[0], witness }))
+    let describes = Claim::Holds(0, condition, true);
+    let mut found = None;
+    for approval in approvals.iter().take(SINGLY) {
+        found = small.example(&[&stops_at(0, *approval)[..], std::slice::from_ref(&describes)].concat())?;
+        if found.is_some() {
+            break;
+        }
+    }
+    if found.is_none() && approvals.len() > SINGLY {
+        found = large.example(&[describes, Claim::Reaches(0, at, false), Claim::Approves(0, true)])?;
+    }
+    Ok(found.map_or(Reach::Sound, |(witness, solution)| Reach::Overridden { by: solution.stops[0], witness }))
 }
 
 fn why_not<'a>(policy: &'a Policy, at: usize, solver: &mut Solver<'a>) -> Result<Reach, Undecided> {

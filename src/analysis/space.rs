@@ -1,12 +1,12 @@
 //! The requests that reach the rules of one or two policies: a value for each signal that is read.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::fmt::{self, Display};
 
 use serde::Serialize;
 
 use crate::json::{Arena, Value};
-use crate::policy::{Policy, Signal, SignalType};
+use crate::policy::{Path, Policy, Signal, SignalType};
 
 pub struct Space<'a> {
     /// The type of each variable. Signals bound to one path share a variable.
@@ -32,7 +32,8 @@ impl<'a> Space<'a> {
                 space.kinds.push(kind);
             }
         }
-        policies.iter().for_each(|policy| space.bind(policy));
+        space.equate(policies);
+        space.is_empty = policies.iter().copied().any(contradicts_itself);
         let variable = |signal: &Signal| space.names.get(signal.name.as_str()).copied();
         space.variables = policies.iter().map(|policy| policy.signals.iter().map(variable).collect()).collect();
         space
@@ -42,26 +43,34 @@ impl<'a> Space<'a> {
         Witness(self.names.iter().map(|(name, at)| ((*name).to_owned(), values[*at].to_owned_json())).collect())
     }
 
-    fn bind(&mut self, policy: &Policy) {
-        let mut fields: BTreeMap<&[String], Vec<&Signal>> = BTreeMap::new();
-        for signal in policy.signals.iter().filter(|signal| signal.kind.is_some()) {
-            if let Some(path) = signal.bound_to() {
-                fields.entry(path.steps()).or_default().push(signal);
-                self.is_empty |= signal.is_read && path.is_target() && signal.kind != Some(SignalType::String);
+    /// Signals bound to one field are equal, also where the policies call them by different names.
+    fn equate(&mut self, policies: &[&Policy]) {
+        let mut fields: HashMap<(&Path, SignalType), Vec<&str>> = HashMap::new();
+        for signal in policies.iter().flat_map(|policy| &policy.signals) {
+            if let Some(path) = signal.bound_to().filter(|_| self.names.contains_key(signal.name.as_str())) {
+                fields.entry((path, self.kinds[self.names[signal.name.as_str()]])).or_default().push(&signal.name);
             }
         }
-        for (path, signals) in fields.iter().filter(|(_, signals)| signals.iter().any(|signal| signal.is_read)) {
-            // A field has one type, and one that holds other fields is an object, which no signal can be.
-            let contradicts = signals.iter().any(|signal| signal.kind != signals[0].kind)
-                || (1..path.len()).any(|end| fields.contains_key(&path[..end]));
-            self.is_empty |= contradicts;
-            let equal: Vec<usize> =
-                signals.iter().filter_map(|signal| self.names.get(signal.name.as_str()).copied()).collect();
-            if equal.len() > 1 && !contradicts {
-                self.names.values_mut().filter(|at| equal.contains(at)).for_each(|at| *at = equal[0]);
+        for names in fields.values() {
+            let equal: BTreeSet<usize> = names.iter().map(|name| self.names[name]).collect();
+            if let Some(first) = equal.first().filter(|_| equal.len() > 1) {
+                self.names.values_mut().filter(|at| equal.contains(at)).for_each(|at| *at = *first);
             }
         }
     }
+}
+
+/// Whether no intent can satisfy all the bindings of the signals that must be present.
+fn contradicts_itself(policy: &Policy) -> bool {
+    let mut fields: BTreeMap<&[String], Vec<&Signal>> = BTreeMap::new();
+    for signal in policy.signals.iter().filter(|signal| signal.kind.is_some()) {
+        signal.bound_to().into_iter().for_each(|path| fields.entry(path.steps()).or_default().push(signal));
+    }
+    // A field has one type, the target's is a string, and one that holds others is an object, which no signal can be.
+    fields.iter().filter(|(_, signals)| signals.iter().any(|signal| signal.is_read)).any(|(path, signals)| {
+        let kind = if *path == ["target"] { Some(SignalType::String) } else { signals[0].kind };
+        signals.iter().any(|signal| signal.kind != kind) || (1..path.len()).any(|end| fields.contains_key(&path[..end]))
+    })
 }
 
 /// "refundAmount = 100001, managerApproved = true".

@@ -12,20 +12,15 @@ use crate::text::display_as_in_json;
 use crate::time::{CLOCK_SKEW, DAY, Time};
 
 /// What an approval must be for: a declaration, filled in from an intent.
-#[derive(Clone, Debug, Serialize)]
-#[serde(rename_all = "camelCase")]
+#[derive(Clone, Debug)]
 pub struct Demand<'a> {
     pub signal: &'a str,
     pub capability: &'a str,
     pub resource_id: Cow<'a, str>,
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub value: Option<Value<'a>>,
     /// Given only if it isn't the default.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub artifact: Option<&'a str>,
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub quorum: Option<u32>,
-    #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub exact: bool,
 }
 
@@ -39,23 +34,20 @@ pub struct Setting<'a> {
 }
 
 /// An approval that has passed every check that needs no history. Only those checks make one.
-#[derive(Clone, Debug, Serialize)]
-#[serde(rename_all = "camelCase")]
+#[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct VerifiedApproval<'a> {
     pub approver_id: &'a str,
     pub key_id: &'a str,
     pub approval_id: &'a str,
-    #[serde(skip)]
+    pub resource_id: &'a str,
     pub nonce: &'a str,
-    #[serde(skip)]
     pub refusal: Option<&'a str>,
     /// The amount in the request, if the policy has the approval cover one.
-    #[serde(skip)]
     pub amount: Option<f64>,
 }
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug)]
 pub struct Fault {
     pub code: FaultCode,
     pub message: String,
@@ -153,6 +145,7 @@ impl<'a> Approval<'a> {
             approver_id,
             key_id,
             approval_id: payload.approval_id,
+            resource_id: payload.resource_id,
             nonce: payload.nonce,
             refusal: payload.constraints.refusal,
             amount: demand.value.and_then(Value::as_number),

@@ -61,6 +61,8 @@ pub fn authenticate<'a>(chunk: &'a Chunk, state: &TrustedState, arena: &'a Arena
 fn read<'a>(line: u64, text: Result<&'a [u8]>, arena: &'a Arena) -> Entry<'a> {
     let value =
         text.and_then(|text| json::parse(text, Limit::RECORD, arena).map_err(|error| Error::input(error.message)));
+    // What `decide --release` prints, and a notice, have the record inside.
+    let value = value.map(|value| value.get("record").filter(|_| value.get("prev").is_none()).unwrap_or(value));
     let field = |name: &str| value.as_ref().ok().and_then(|value| value.get(name));
     let seq = field("seq").and_then(Value::as_number).map(|seq| seq as u64);
     let is_legible = field("governanceHead").is_some() || field("prev").is_some();

@@ -9,7 +9,8 @@ use super::summary::Objection;
 use crate::decision::{Header, History, Mark, Record, RecordKind, Series, Tallies};
 use crate::governance::ChainEnd;
 use crate::json::Hash;
-use crate::time::Time;
+use crate::store::LedgerEnd;
+use crate::time::{CLOCK_SKEW, Time};
 use crate::{Error, Result};
 
 #[derive(Default)]
@@ -23,8 +24,8 @@ pub struct Chain {
     pub is_inexact: bool,
     /// The last pinned record that it reached with no gap.
     pub pinned: Option<u64>,
-    /// How the chain ends, once its gate has been replaced.
-    pub end: Option<ChainEnd>,
+    /// When its gate was replaced, and how the chain was then said to end.
+    end: Option<(Time, ChainEnd)>,
     governance_line: usize,
     approved_at: Time,
     /// A tree grows smoothly, where a hash table would need three times its size while it doubled.
@@ -33,7 +34,7 @@ pub struct Chain {
 }
 
 impl Chain {
-    pub fn ending(end: Option<ChainEnd>) -> Self {
+    pub fn ending(end: Option<(Time, ChainEnd)>) -> Self {
         Self { end, ..Self::default() }
     }
 
@@ -62,12 +63,13 @@ impl Chain {
     pub fn check_order(&mut self, record: &Record<'_>, governance_line: usize) -> Result<()> {
         let Header { seq, evaluated_at, .. } = record.header;
         let is_beyond = match self.end {
-            Some(ChainEnd::Empty) => true,
-            Some(ChainEnd::Last { seq: last, hash }) => seq > last || (seq == last && record.hash != hash),
-            Some(ChainEnd::Lost) | None => false,
+            Some((_, ChainEnd::Empty)) => true,
+            Some((_, ChainEnd::Last { seq: last, hash })) => seq > last || (seq == last && record.hash != hash),
+            Some((replaced_at, ChainEnd::Lost)) => evaluated_at > replaced_at + CLOCK_SKEW,
+            None => false,
         };
         if is_beyond {
-            return Err(Error::refused("it is beyond the last record that governance names for this retired gate"));
+            return Err(Error::refused("its gate made it after governance had ended that gate's chain"));
         }
         if governance_line < self.governance_line {
             return Err(Error::refused(format!(
@@ -103,14 +105,18 @@ impl Chain {
         if self.marks.insert(own) { Ok(()) } else { Err(Error::refused(format!("the decision {id} was {what} twice"))) }
     }
 
-    /// Whether it runs from its first record to one that is known to be its last, or to a pinned one.
-    pub fn is_complete(&self, ledger_end: Option<Option<Hash>>) -> bool {
-        let is_at_end = match self.end {
-            Some(ChainEnd::Empty) => self.seq == 0,
-            Some(ChainEnd::Last { hash, .. }) => self.hash == Some(hash),
-            Some(ChainEnd::Lost) | None => ledger_end == Some(self.hash),
-        };
-        !self.has_gap && (is_at_end || self.pinned.is_some())
+    /// How many records its gate is known to have made, and the hash of the last.
+    pub fn known_end(&self, ledger: Option<&LedgerEnd>) -> Option<(u64, Option<Hash>)> {
+        match self.end {
+            Some((_, ChainEnd::Empty)) => Some((0, None)),
+            Some((_, ChainEnd::Last { seq, hash })) => Some((seq, Some(hash))),
+            Some((_, ChainEnd::Lost)) | None => ledger.map(|end| (end.made, end.hash)),
+        }
+    }
+
+    /// Whether a pin may stand in for its end: not once governance has named that.
+    pub fn is_open_ended(&self) -> bool {
+        self.end.is_none_or(|(_, end)| end == ChainEnd::Lost)
     }
 }
 

@@ -15,7 +15,7 @@ pub fn decision(
     is_inexact: bool,
     arena: &Arena,
 ) -> Result<()> {
-    let (recorded, computed) = (record.whole, Value::of(again, arena)?);
+    let (recorded, computed) = (record.whole, again.to_json(arena));
     let agree =
         |fields: &[&'static str]| fields.iter().copied().find(|field| recorded.get(field) != computed.get(field));
     let by_rule = !reserved::ALL.contains(&again.rule_id);

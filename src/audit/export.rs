@@ -76,10 +76,9 @@ impl Filter {
             && self.until.is_none_or(|until| at < until)
             && self.outcome.is_none_or(|outcome| record.outcome() == Some(outcome))
             && self.capability.as_deref().is_none_or(|wanted| request().is_some_and(|it| it.action == wanted))
-            && self
-                .transaction
-                .as_deref()
-                .is_none_or(|wanted| request().is_some_and(|it| it.transaction == Some(wanted)))
+            && self.transaction.as_deref().is_none_or(|wanted| {
+                request().is_some_and(|it| it.transaction.unwrap_or(record.header.decision_id) == wanted)
+            })
             && self
                 .approver
                 .as_deref()

@@ -6,16 +6,16 @@ use std::path::{Path, PathBuf};
 use serde_json::value::RawValue;
 
 use crate::Result;
-use crate::json::{Hash, Limit};
-use crate::store::{Chunk, Feed, Ledger, Lines, Rows, files};
+use crate::json::Limit;
+use crate::store::{Chunk, Feed, Ledger, LedgerEnd, Lines, Rows, files};
 
 /// Several sources, read one after the other.
 pub struct Records {
     pub names: Vec<String>,
     /// How many there are, if that is known without reading them.
     pub count: Option<u64>,
-    /// For each ledger, its gate and the hash of the last record that will be read.
-    pub(super) ends: Vec<(String, Option<Hash>)>,
+    /// Where each ledger ended when it was opened.
+    pub(super) ends: Vec<LedgerEnd>,
     feeds: VecDeque<Box<dyn Feed>>,
 }
 
@@ -47,8 +47,8 @@ impl Records {
     pub fn of_ledgers(ledgers: Vec<Ledger>) -> Result<Self> {
         let names = ledgers.iter().map(|ledger| format!("the ledger of {}", ledger.gate())).collect();
         let rows: Vec<Rows> = ledgers.into_iter().map(Rows::new).collect::<Result<_>>()?;
-        let count = Some(rows.iter().map(Rows::count).sum());
-        let ends = rows.iter().map(Rows::end).collect();
+        let count = Some(rows.iter().map(|rows| rows.end.made).sum());
+        let ends = rows.iter().map(|rows| rows.end.clone()).collect();
         Ok(Self { names, count, ends, feeds: rows.into_iter().map(|rows| Box::new(rows) as _).collect() })
     }
 

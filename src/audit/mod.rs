@@ -4,6 +4,7 @@ mod authenticate;
 mod chain;
 mod compare;
 mod export;
+mod extent;
 mod input;
 pub mod parmana;
 mod replay;

@@ -4,10 +4,11 @@ use std::collections::{BTreeMap, HashMap};
 
 use super::authenticate::{Authentic, Entry, authenticate};
 use super::chain::Chain;
+use super::extent::conclude;
 use super::summary::{Objection, SinceRevoked};
 use super::{Changed, Place, Records, Summary, Verdict, compare};
 use crate::decision::{Context, Decision, Mark, Record, RecordKind, Request, Series, decide};
-use crate::governance::{ChainEnd, Trust, TrustedState};
+use crate::governance::{Trust, TrustedState};
 use crate::json::{Arena, Hash};
 use crate::policy::{Policy, reserved};
 use crate::store::{Chunk, Home, Turn, in_order};
@@ -35,6 +36,13 @@ pub struct Replayed<'a> {
 
 type Watcher<'a> = &'a mut (dyn FnMut(&Replayed<'_>) + Send);
 
+struct Gap {
+    file: String,
+    line: u64,
+    seq: Option<u64>,
+    objection: Objection,
+}
+
 struct Replay<'a> {
     state: &'a TrustedState,
     options: Options<'a>,
@@ -44,8 +52,10 @@ struct Replay<'a> {
     summary: Summary,
     /// Lines since the last authentic record. Each has been reported, and excuses one missing record.
     bad_lines: u64,
+    /// On how many decisions the draft was tried.
+    tried: u64,
     /// A gap before the very first record, which is no fault if that is the only one.
-    opening_gap: Option<((String, u64, Option<u64>), Objection)>,
+    opening_gap: Option<Gap>,
     watcher: Watcher<'a>,
 }
 
@@ -57,7 +67,7 @@ pub fn replay(
     watcher: Watcher<'_>,
 ) -> Result<Summary> {
     let (names, gates) = (records.names.clone(), state.gates().collect::<Vec<_>>());
-    let end = |at: usize| gates.get(at + 1).and_then(|next| next.succeeded).map(|(_, end)| end);
+    let end = |at: usize| gates.get(at + 1).and_then(|next| next.succeeded);
     let chains = gates.iter().enumerate().map(|(at, gate)| (gate.id.as_str(), Chain::ending(end(at)))).collect();
     let mut series: HashMap<&str, BTreeMap<Mark, Series<'_>>> = HashMap::new();
     for policy in state.versions().map(|policy| &**policy).chain(options.against) {
@@ -70,8 +80,7 @@ pub fn replay(
         changed_count: options.against.map(|_| 0),
         ..Summary::default()
     };
-    let replay = Replay { state, options, chains, series, summary, bad_lines: 0, opening_gap: None, watcher };
-    let ends = replay.ledger_ends(&records);
+    let replay = Replay { state, options, chains, series, summary, bad_lines: 0, tried: 0, opening_gap: None, watcher };
     let replay = in_order(&mut records, replay, || {
         let (mut arena, names) = (Arena::new(), &names);
         move |chunk: &Chunk, turn: &Turn<'_, Replay<'_>>| {
@@ -83,21 +92,19 @@ pub fn replay(
             })
         }
     })?;
-    replay.finish(&ends).if_any()
+    let Replay { mut summary, chains, tried, .. } = replay;
+    conclude(&mut summary, &chains, &records, state, options);
+    let untried = options.against.filter(|_| tried == 0).map(|draft| &draft.name);
+    summary.caveats.extend(
+        untried
+            .map(|name| format!("No decision here was under a policy called {name}, so the draft was tried on none.")),
+    );
+    summary.if_any()
 }
 
 impl<'a> Replay<'a> {
-    /// The last record of each ledger on this machine, as of when the input was opened if that is the ledger.
-    fn ledger_ends(&self, records: &Records) -> HashMap<&'a str, Option<Hash>> {
-        let end = |gate: &'a str| {
-            let opened = records.ends.iter().find(|(id, _)| id == gate).map(|(_, hash)| *hash);
-            Some((gate, opened.or_else(|| Some(self.options.home?.ledger(gate).ok()??.read().ok()?.tip.hash))?))
-        };
-        self.chains.keys().copied().filter_map(end).collect()
-    }
-
     fn take(&mut self, entry: &Entry<'_>, file: &str, arena: &Arena) {
-        if let Some(((file, line, seq), objection)) = self.opening_gap.take() {
+        if let Some(Gap { file, line, seq, objection }) = self.opening_gap.take() {
             (self.summary.records, self.summary.reproduced) = (0, 0);
             self.summary.count(Place { file: &file, line, seq }, Err(objection));
         }
@@ -135,7 +142,7 @@ impl<'a> Replay<'a> {
             if self.summary.records > 0 {
                 return Err(gap);
             }
-            self.opening_gap = Some(((place.file.to_owned(), place.line, place.seq), gap));
+            self.opening_gap = Some(Gap { file: place.file.into(), line: place.line, seq: place.seq, objection: gap });
             Ok(())
         });
         self.chains.insert(gate, chain);
@@ -212,6 +219,7 @@ impl<'a> Replay<'a> {
             .against
             .filter(|draft| draft.name == record.policy("name") && decision.rule_id != reserved::BINDING);
         if let (Some(draft), Some(from)) = (draft, record.outcome()) {
+            self.tried += 1;
             let drafted = decide(request, &Context { policy: Some(draft), ..*cx })?;
             // Where the two differ the record rests on history that is missing here, and so would the draft.
             if drafted.outcome != from && decision.outcome == from {
@@ -220,39 +228,5 @@ impl<'a> Replay<'a> {
             }
         }
         Ok(())
-    }
-
-    fn finish(self, ledger_ends: &HashMap<&str, Option<Hash>>) -> Summary {
-        let mut summary = self.summary;
-        summary.complete = summary.tampered + summary.unverifiable == 0 && summary.unmatched_pins.is_empty();
-        for (gate, chain) in &self.chains {
-            let ledger_end = ledger_ends.get(gate).copied();
-            let is_complete = chain.is_complete(ledger_end);
-            summary.complete &= is_complete;
-            let is_at_end = ledger_end == Some(chain.hash) || chain.end.is_some_and(|end| end != ChainEnd::Lost);
-            summary.caveats.extend(match chain.pinned {
-                _ if chain.has_gap => Some(format!(
-                    "Records of {gate} are missing, so refusals that rest on them were taken as recorded."
-                )),
-                _ if chain.seq == 0 && !is_complete => {
-                    Some(format!("The input has no record of {gate}, which may have made some."))
-                }
-                _ if !is_complete => Some(format!(
-                    "Records of {gate} after number {} may have been left out; pin its last record to rule that out.",
-                    chain.seq
-                )),
-                Some(pinned) if !is_at_end => Some(format!(
-                    "The pin vouches for the records of {gate} up to number {pinned}, and not that none came later."
-                )),
-                _ => None,
-            });
-        }
-        if !self.options.pins.iter().any(|pin| self.state.line_number(*pin).is_some()) {
-            summary
-                .caveats
-                .push(format!("No governance line is pinned, so check that {} is your root.", self.state.root()));
-        }
-        summary.caveats.push("Times are the gate's own, and a signature proves a key, not whose hand held it.".into());
-        summary
     }
 }

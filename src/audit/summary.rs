@@ -42,7 +42,7 @@ pub struct Problem {
     pub verdict: Verdict,
     pub message: String,
     pub file: String,
-    pub line: u64,
+    pub line: Option<u64>,
 }
 
 #[derive(Debug, Serialize)]
@@ -94,11 +94,32 @@ pub struct Summary {
     pub upgrade: Option<Error>,
 }
 
+impl Problem {
+    /// "record 7, records.jsonl, line 7".
+    pub fn place(&self) -> String {
+        let parts = [
+            self.seq.map(|seq| format!("record {seq}")),
+            Some(self.file.clone()),
+            self.line.map(|line| format!("line {line}")),
+        ];
+        parts.into_iter().flatten().collect::<Vec<_>>().join(", ")
+    }
+}
+
 impl Summary {
     pub fn is_clean(&self) -> bool {
-        self.reproduced == self.records
-            && self.unmatched_pins.is_empty()
-            && self.changed_count.is_none_or(|count| count == 0)
+        self.is_sound() && self.changed_count.is_none_or(|count| count == 0)
+    }
+
+    /// Whether the evidence holds, whatever a draft would do to it.
+    pub fn is_sound(&self) -> bool {
+        self.problems.is_empty() && self.unmatched_pins.is_empty()
+    }
+
+    /// Records that are missing from the end of a chain, and so have no place in the input.
+    pub(super) fn add_shortfall(&mut self, gate: &str, message: String) {
+        self.complete = false;
+        self.problems.push(Problem { seq: None, verdict: Verdict::Tampered, message, file: gate.into(), line: None });
     }
 
     pub(super) fn count(&mut self, place: Place<'_>, result: Result<(), Objection>) {
@@ -114,7 +135,7 @@ impl Summary {
         } += 1;
         let Place { file, line, seq } = place;
         if self.problems.len() < MAX_PROBLEMS {
-            self.problems.push(Problem { seq, verdict, message: error.in_full(), file: file.into(), line });
+            self.problems.push(Problem { seq, verdict, message: error.in_full(), file: file.into(), line: Some(line) });
         }
         if error.kind() == ErrorKind::Upgrade {
             self.upgrade.get_or_insert(error.at(format!("{file}: line {line}")));
@@ -136,10 +157,7 @@ impl Summary {
     pub(super) fn if_any(self) -> Result<Self> {
         match self.problems.first() {
             _ if self.legible > 0 || self.upgrade.is_some() => Ok(self),
-            Some(first) => Err(Error::input(format!(
-                "{}: there is no record in it; line {}: {}",
-                first.file, first.line, first.message
-            ))),
+            Some(first) => Err(Error::input(format!("no record was found in {}: {}", first.place(), first.message))),
             None => Err(Error::input("there are no records to replay")
                 .with_help("`countersign records --format json` exports them")),
         }

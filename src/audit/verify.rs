@@ -65,19 +65,26 @@ pub fn verify(dir: &StateDir, state: &TrustedState, paths: &[PathBuf], pins: &[H
     for proposal in open.filter_map(|id| dir.proposal(id).ok()).filter(|it| state.standing(it).0 == Standing::Pending) {
         pending.extend(proposal.policy()?.map(|policy| policy.hash));
     }
-    let mut files = check_files(&found, |name, version, document, report| {
-        let hash = document.map(Hash::of);
-        report.status = match state.approved_version(name, version) {
-            Some(approved) if Some(approved.hash) != hash => {
-                report.fields = document.map(|it| approved.document(&Arena::new()).differences(it)).unwrap_or_default();
-                FileStatus::Modified
+    let mut files = check_files(
+        &found,
+        |name, version| state.approved_version(name, version).is_some(),
+        |name, version, document, report| {
+            let hash = document.map(Hash::of);
+            report.status = match state.approved_version(name, version) {
+                Some(approved) if Some(approved.hash) != hash => {
+                    report.fields =
+                        document.map(|it| approved.document(&Arena::new()).differences(it)).unwrap_or_default();
+                    FileStatus::Modified
+                }
+                Some(_) if state.policy(name).ok().flatten().map(|current| current.hash) == hash => {
+                    FileStatus::InEffect
+                }
+                Some(_) => FileStatus::Superseded,
+                None if hash.is_some_and(|hash| pending.contains(&hash)) => FileStatus::Pending,
+                None => FileStatus::Unapproved,
             }
-            Some(_) if state.policy(name).ok().flatten().map(|current| current.hash) == hash => FileStatus::InEffect,
-            Some(_) => FileStatus::Superseded,
-            None if hash.is_some_and(|hash| pending.contains(&hash)) => FileStatus::Pending,
-            None => FileStatus::Unapproved,
-        }
-    })?;
+        },
+    )?;
 
     let claimed: HashSet<(String, String)> = files.iter().map(|file| file.claims.clone()).collect();
     for (_, _, entry) in state.entries().filter(|_| paths.is_empty()) {
@@ -94,16 +101,20 @@ pub fn verify(dir: &StateDir, state: &TrustedState, paths: &[PathBuf], pins: &[H
 /// Has `judge` set the status of each file from its name, its version and its JSON, if it is JSON.
 pub(super) fn check_files(
     paths: &[PathBuf],
+    is_approved: impl Fn(&str, &str) -> bool + Sync,
     judge: impl Fn(&str, &str, Option<Value<'_>>, &mut FileReport) + Sync,
 ) -> Result<Vec<FileReport>> {
     let check = |path: &PathBuf| {
         let (arena, text) = (Arena::new(), files::try_read_text(path, Limit::POLICY)?);
         let document = text.and_then(|text| Ok(json::parse(arena.alloc_str(&text).as_bytes(), Limit::POLICY, &arena)?));
         let (message, document) = (document.as_ref().err().map(|error| error.to_string()), document.ok());
-        // A file too broken to say what it is, is what its folders say.
+        // People go by folders, so an approved version's `policy.json` must be that version, whatever it says.
+        let folder = |up: usize| {
+            path.ancestors().nth(up).and_then(Path::file_name).and_then(|name| name.to_str()).unwrap_or_default()
+        };
+        let by_folder = folder(0) == "policy.json" && is_approved(folder(2), folder(1));
         let part = |field: &str, up: usize| {
-            let folder = || path.ancestors().nth(up).and_then(Path::file_name)?.to_str();
-            document.and_then(|it| it.text(field)).or_else(folder).unwrap_or_default()
+            document.filter(|_| !by_folder).and_then(|it| it.text(field)).unwrap_or(folder(up))
         };
         let (name, version, file) = (part("policyId", 2), part("policyVersion", 1), path.display().to_string());
         let mut report = FileReport {

@@ -29,6 +29,7 @@ impl Args {
     pub fn run(self, global: &Global) -> Outcome {
         let (home, settings) = (Home::of_user()?, Settings::from_environment());
         let gate = Gate::open(&global.state_dir()?, &home, settings.channels())?;
+        gate.clock_warning().into_iter().for_each(warn);
         let courier = Courier::start(&gate, &home, &settings);
         let answer = match self.stream {
             true => Lines::open(&self.request, Limit::REQUEST)

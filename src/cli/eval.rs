@@ -52,7 +52,7 @@ impl Args {
         Observer::new(place).look(|sight| {
             let request = attachments.attach(request, &sight.context(options, &arena), &arena)?;
             let run = sight.dry_run(&request, options, &arena)?;
-            let json = Value::of(&run, &arena)?;
+            let json = run.to_json(&arena)?;
             Ok(global.show(&json, |page| render(page, &run, json)).map(|()| run.decision.is_approved().into()))
         })?
     }

@@ -52,6 +52,7 @@ pub struct Cli {
 }
 
 #[derive(Subcommand)]
+#[command(defer = true)]
 enum Command {
     /// Run the whole story on fresh keys and state, command by command
     Demo(demo::Args),

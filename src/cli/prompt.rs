@@ -1,14 +1,16 @@
 //! Questions for the person at the terminal. With no terminal nothing is asked, and the error names the flag.
 
-use std::io::{self, IsTerminal};
+use std::fs::File;
+use std::io::{self, BufRead, BufReader, IsTerminal, Read, Write};
 
+use countersign::store::TERMINAL;
 use countersign::text::visible;
 use countersign::{Error, Result};
 use zeroize::Zeroizing;
 
 /// Answers are read from the terminal itself, so a request may still come on standard input.
 pub fn require_terminal(for_what: &str, instead: &str) -> Result<()> {
-    if io::stderr().is_terminal() && (io::stdin().is_terminal() || std::fs::File::open("/dev/tty").is_ok()) {
+    if io::stderr().is_terminal() && (io::stdin().is_terminal() || File::open(TERMINAL).is_ok()) {
         return Ok(());
     }
     Err(Error::input(format!("there is no terminal on which to ask {for_what}")).with_help(format!("pass {instead}")))
@@ -17,8 +19,16 @@ pub fn require_terminal(for_what: &str, instead: &str) -> Result<()> {
 /// Only a typed `y` or `yes`, with Enter, is a yes.
 pub fn confirm(question: &str) -> Result<()> {
     require_terminal("whether to sign", "`--yes` if you have read what is shown above")?;
-    let input = dialoguer::Input::<String>::new().with_prompt(format!("{} [y/N]", visible(question)));
-    let answer = input.allow_empty(true).interact().map_err(interrupted)?;
+    let (mut terminal, mut answer) = (io::stderr(), String::new());
+    // A line as the terminal itself edits it, so that Ctrl-D is a no.
+    let input: Box<dyn Read> = if io::stdin().is_terminal() {
+        Box::new(io::stdin())
+    } else {
+        Box::new(File::open(TERMINAL).map_err(interrupted)?)
+    };
+    write!(terminal, "{} [y/N]: ", visible(question))
+        .and_then(|()| BufReader::new(input).read_line(&mut answer))
+        .map_err(interrupted)?;
     if ["y", "yes"].contains(&answer.trim().to_lowercase().as_str()) { Ok(()) } else { Err(declined()) }
 }
 
@@ -47,6 +57,6 @@ fn declined() -> Error {
     Error::refused("nothing was signed")
 }
 
-fn interrupted(error: dialoguer::Error) -> Error {
+fn interrupted(error: impl std::fmt::Display) -> Error {
     Error::unusable(format!("no answer could be read: {error}"))
 }

@@ -120,12 +120,7 @@ pub fn render(page: &mut Page, summary: &Summary) {
         }
     };
     for problem in summary.problems.iter().take(MAX_SHOWN) {
-        let record = problem.seq.map(|seq| format!("record {seq}, ")).unwrap_or_default();
-        page.labelled(
-            BAD,
-            format!("{}:", problem.verdict),
-            format!("{record}{}, line {}: {}", problem.file, problem.line, problem.message),
-        );
+        page.labelled(BAD, format!("{}:", problem.verdict), format!("{}: {}", problem.place(), problem.message));
     }
     more(page, summary.records - summary.reproduced);
     summary
@@ -148,11 +143,7 @@ pub fn render(page: &mut Page, summary: &Summary) {
     } else {
         String::new()
     };
-    let (style, verdict) = if reproduced == records && summary.unmatched_pins.is_empty() {
-        (GOOD, "reproduced:")
-    } else {
-        (BAD, "failed:")
-    };
+    let (style, verdict) = if summary.is_sound() { (GOOD, "reproduced:") } else { (BAD, "failed:") };
     let extent = if summary.complete { "complete" } else { "not proven complete" };
     page.labelled(style, verdict, format!("{reproduced} of {} reproduced{faults}; {extent}", count(records, "record")));
     page.fields(summary.head.map(|head| ("last record", head)));

@@ -65,7 +65,7 @@ fn render(page: &mut Page, verification: &Verification, allow_pending: bool) {
         page.labelled(style, format!("{:10}", file.status.to_string()), format!("{}{detail}", file.file));
     }
     for pin in &verification.unmatched_pins {
-        page.labelled(BAD, "not pinned", format!("the log has no line {pin}: it was shortened or replaced"));
+        page.labelled(BAD, "not pinned:", format!("the log has no line {pin}: it was shortened or replaced"));
     }
     page.gap();
     let failed = verification.files.iter().filter(|file| !file.status.passes(allow_pending)).count();

@@ -1,6 +1,5 @@
 //! The sixth check: each approval signal that is claimed has its approvals, unspent and from enough people.
 
-use std::borrow::Cow;
 use std::cell::LazyCell;
 
 use super::outcome::marks;
@@ -11,10 +10,10 @@ use crate::json::Value;
 use crate::policy::{ApprovalNeed, Policy};
 
 /// Twice the largest quorum. More is refused before any signature is checked.
-const MAX_APPROVALS: usize = 64;
+pub(super) const MAX_APPROVALS: usize = 64;
 
-/// An approval that has been accepted, and the signal and resource that it fills.
-type Filled<'a> = (VerifiedApproval<'a>, &'a str, Cow<'a, str>);
+/// An approval that has been accepted, and the signal that it fills.
+type Filled<'a> = (VerifiedApproval<'a>, &'a str);
 
 pub(super) fn check<'a>(
     policy: &'a Policy,
@@ -55,11 +54,13 @@ fn check_signal<'a>(
 
     let (mut faults, mut people) = (Vec::new(), 0);
     for value in offered {
-        match verify(*value, &demand, request, cx)?.and_then(|approval| check_alone(approval, &demand, filled)) {
+        match verify(*value, &demand, request, cx)?.and_then(|approval| check_alone(approval, filled)) {
             Ok(approval) => {
-                filled.push((approval, signal, demand.resource_id.clone()));
+                filled.push((approval, signal));
                 people += 1;
             }
+            // One of each kind says enough, and each may repeat a long part of the request.
+            Err(fault) if faults.iter().any(|other: &Fault| other.code == fault.code) => {}
             Err(fault) => faults.push(fault),
         }
     }
@@ -70,7 +71,8 @@ fn check_signal<'a>(
     Ok(faults)
 }
 
-fn verify<'a>(
+/// One approval, valid and unspent.
+pub(super) fn verify<'a>(
     value: Value<'a>,
     demand: &Demand<'_>,
     request: &Request<'_>,
@@ -97,17 +99,13 @@ const USED: [&str; 2] =
     ["the approval has already been used", "the refusal that it answers has already led to an approved request"];
 
 /// One approval fills one place, and one person counts once for one resource.
-fn check_alone<'a>(
-    approval: VerifiedApproval<'a>,
-    demand: &Demand<'_>,
-    filled: &[Filled<'_>],
-) -> Result<VerifiedApproval<'a>, Fault> {
-    if let Some((_, signal, _)) = filled.iter().find(|(other, ..)| other.nonce == approval.nonce) {
+fn check_alone<'a>(approval: VerifiedApproval<'a>, filled: &[Filled<'_>]) -> Result<VerifiedApproval<'a>, Fault> {
+    if let Some((_, signal)) = filled.iter().find(|(other, ..)| other.nonce == approval.nonce) {
         return Err(FaultCode::AlreadyUsed.because(format!("the approval already counts for `{signal}`")));
     }
     let person = approval.approver_id;
-    match filled.iter().find(|(other, _, resource)| other.approver_id == person && *resource == demand.resource_id) {
-        Some((_, signal, _)) => {
+    match filled.iter().find(|(other, _)| other.approver_id == person && other.resource_id == approval.resource_id) {
+        Some((_, signal)) => {
             Err(FaultCode::Quorum.because(format!("`{person}` already counts for `{signal}`; someone else must sign")))
         }
         None => Ok(approval),

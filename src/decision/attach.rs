@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use super::approvals::{MAX_APPROVALS, verify};
 use super::{Context, Request};
 use crate::approval::{Approval, Demand};
 use crate::json::{Arena, Value};
@@ -22,7 +23,8 @@ pub struct OfferedApproval<'a> {
 }
 
 impl<'a> Attachments<'a> {
-    /// The approvals take the place of any that their signals had; the attestations join those there are.
+    /// An approval takes the place of the one that its signal had, or joins a quorum's valid ones.
+    /// Attestations join those there are.
     pub fn attach(&self, request: Request<'a>, cx: &Context<'_>, arena: &'a Arena) -> Result<Request<'a>> {
         let mut whole = request.whole;
         if !self.approvals.is_empty() {
@@ -41,7 +43,7 @@ impl<'a> Attachments<'a> {
 
     fn approval_signals<'p>(
         &self,
-        request: &Request<'_>,
+        request: &Request<'a>,
         cx: &Context<'p>,
         arena: &'a Arena,
     ) -> Result<Vec<(&'p str, Value<'a>)>> {
@@ -60,12 +62,39 @@ impl<'a> Attachments<'a> {
             }
             values.push(offered.value);
         }
+        for (signal, need, values) in by_artifact.values_mut().filter(|(_, need, _)| need.people() > 1) {
+            let kept = still_counting(signal, need, values, request, cx)?;
+            values.splice(..0, kept);
+        }
         let members = by_artifact.into_iter().flat_map(|(artifact, (signal, need, values))| {
             let carried = if need.quorum.is_some() { Value::Array(arena.alloc_slice_copy(&values)) } else { values[0] };
             [(signal, Value::Bool(true)), (artifact, carried)]
         });
         Ok(members.collect())
     }
+}
+
+/// The valid approvals that the request carries for a quorum, from people who aren't signing anew.
+fn still_counting<'a>(
+    signal: &str,
+    need: &ApprovalNeed,
+    new: &[Value<'_>],
+    request: &Request<'a>,
+    cx: &Context<'_>,
+) -> Result<Vec<Value<'a>>> {
+    let Ok(demand) = Demand::new(signal, need, request.action, request.intent) else { return Ok(Vec::new()) };
+    let mut people: Vec<&str> =
+        new.iter().filter_map(|value| Some(Approval::read(*value).ok()?.payload.issuer.approver_id)).collect();
+    let mut kept = Vec::new();
+    for value in request.signals.get(&need.artifact).map(Value::items).unwrap_or_default().iter().take(MAX_APPROVALS) {
+        if let Some(valid) =
+            verify(*value, &demand, request, cx)?.ok().filter(|valid| !people.contains(&valid.approver_id))
+        {
+            people.push(valid.approver_id);
+            kept.push(*value);
+        }
+    }
+    Ok(kept)
 }
 
 fn choose<'p>(

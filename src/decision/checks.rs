@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 
 use super::{Decision, History, Mark, Outcome, Request, Series, approvals, needs};
-use crate::approval::attested_value;
+use crate::approval::{Demand, attested_value};
 use crate::governance::Trust;
 use crate::json::{Arena, Value};
 use crate::policy::{Ending, Policy, Signals, first_match, reserved};
@@ -59,6 +59,7 @@ pub fn decide<'a>(request: &Request<'a>, cx: &Context<'a>) -> Result<Decision<'a
         policy: None,
         named: request.policy,
         needs: Vec::new(),
+        obstacle: None,
         problems: Vec::new(),
         approved_by: Vec::new(),
         values: None,
@@ -90,7 +91,7 @@ fn check<'a>(request: &Request<'a>, cx: &Context<'a>, decision: &mut Decision<'a
         decision.tried = tried;
         if let Some(wanted) = needs::smallest(policy, values, request, None, cx.arena) {
             let problems = approvals::check(policy, values, request, cx)?.1;
-            decision.needs = needs::list(policy, &wanted, &problems, request, cx)?;
+            ask_for(needs::list(policy, &wanted, &problems, request), policy, request, cx, decision)?;
         }
         return Err(Stop::Refused(rule_id, reason.into()));
     }
@@ -98,8 +99,8 @@ fn check<'a>(request: &Request<'a>, cx: &Context<'a>, decision: &mut Decision<'a
     let (approved_by, problems) = approvals::check(policy, values, request, cx)?;
     if let Some(first) = problems.first() {
         let reason = format!("`{}` has no valid approval: {}.", first.signal, first.fault.message);
-        if needs::has_room(policy, values) {
-            decision.needs = needs::list(policy, &[], &problems, request, cx)?;
+        if needs::has_room(policy, |at| values[at] == Value::Bool(true)) {
+            ask_for(needs::list(policy, &[], &problems, request), policy, request, cx, decision)?;
         }
         decision.problems = problems;
         return Err(Stop::Refused(reserved::APPROVAL, reason.into()));
@@ -109,6 +110,21 @@ fn check<'a>(request: &Request<'a>, cx: &Context<'a>, decision: &mut Decision<'a
     }
     (decision.rule_id, decision.reason, decision.tried, decision.approved_by) =
         (rule_id, reason.into(), tried, approved_by);
+    Ok(())
+}
+
+/// Lists the signatures that are needed, unless a later check would refuse the request even with them.
+fn ask_for<'a>(
+    needs: Vec<Demand<'a>>,
+    policy: &Policy,
+    request: &Request<'_>,
+    cx: &Context<'_>,
+    decision: &mut Decision<'a>,
+) -> Result<()> {
+    match history_objection(policy, request, cx)? {
+        Some((_, why)) => decision.obstacle = Some(why),
+        None => decision.needs = needs,
+    }
     Ok(())
 }
 
@@ -161,7 +177,7 @@ fn fill_attested_signals<'a>(
 }
 
 /// The last two checks, which no signature gets round: limits, and a repeated transaction.
-pub(super) fn history_objection(
+fn history_objection(
     policy: &Policy,
     request: &Request<'_>,
     cx: &Context<'_>,

@@ -1,8 +1,6 @@
 //! Which signatures would get a refused request approved.
 
-use super::checks::history_objection;
-use super::{Context, Request, SignalProblem};
-use crate::Result;
+use super::{Request, SignalProblem};
 use crate::approval::Demand;
 use crate::json::{Arena, Value};
 use crate::policy::{Condition, Policy};
@@ -38,30 +36,24 @@ pub(super) fn smallest(
 }
 
 /// Whether each approval signal that is true has an artifact to itself, as it must to be filled.
-pub(super) fn has_room(policy: &Policy, values: &[Value<'_>]) -> bool {
+pub(super) fn has_room(policy: &Policy, is_true: impl Fn(usize) -> bool) -> bool {
+    let claimed = policy.approvals().filter(|(at, ..)| is_true(*at));
     let mut artifacts = foldhash::HashSet::default();
-    policy
-        .approvals()
-        .filter(|(at, ..)| values[*at] == Value::Bool(true))
-        .all(|(.., need)| artifacts.insert(&need.artifact))
+    claimed.clone().nth(1).is_none() || claimed.into_iter().all(|(.., need)| artifacts.insert(&need.artifact))
 }
 
 /// What to sign: the `wanted` signals, and those that were claimed without a valid approval.
-/// Nothing, if the request would be refused even so.
+/// Nothing, if the request lacks what one of them must be signed for.
 pub(super) fn list<'a>(
     policy: &'a Policy,
     wanted: &[usize],
     problems: &[SignalProblem<'_>],
     request: &Request<'a>,
-    cx: &Context<'_>,
-) -> Result<Vec<Demand<'a>>> {
-    if history_objection(policy, request, cx)?.is_some() {
-        return Ok(Vec::new());
-    }
+) -> Vec<Demand<'a>> {
     let unfilled =
         policy.approvals().filter(|(at, name, _)| wanted.contains(at) || problems.iter().any(|it| it.signal == *name));
     let demands = unfilled.map(|(_, name, need)| Demand::new(name, need, request.action, request.intent));
-    Ok(demands.collect::<Result<_, _>>().unwrap_or_default())
+    demands.collect::<Result<_, _>>().unwrap_or_default()
 }
 
 struct Search<'s, 'v> {
@@ -105,10 +97,9 @@ impl Search<'_, '_> {
     }
 
     fn can_be_signed(&self) -> bool {
-        let values: Vec<Value<'_>> = self.known.iter().map(|value| value.unwrap_or(Value::Bool(false))).collect();
         let mut chosen = self.policy.approvals().filter(|(at, ..)| self.chosen.contains(at));
         chosen.all(|(_, name, need)| Demand::new(name, need, self.request.action, self.request.intent).is_ok())
-            && has_room(self.policy, &values)
+            && has_room(self.policy, |at| self.known[at] == Some(Value::Bool(true)))
     }
 
     /// Whether a condition holds, or else a signal that this depends on.

@@ -2,12 +2,11 @@
 
 use std::borrow::Cow;
 
-use serde::ser::SerializeMap;
-use serde::{Deserialize, Serialize, Serializer};
+use serde::{Deserialize, Serialize};
 
 use super::{Mark, PolicyName, Request};
 use crate::approval::{Demand, Fault, VerifiedApproval};
-use crate::json::Value;
+use crate::json::{Arena, Value};
 use crate::policy::{Policy, Rule};
 use crate::text::display_as_in_json;
 
@@ -34,16 +33,17 @@ pub struct Decision<'a> {
     pub named: Option<PolicyName<'a>>,
     /// The signatures that would get it approved.
     pub needs: Vec<Demand<'a>>,
+    /// What would refuse it even with them, if that is why none are listed.
+    pub obstacle: Option<String>,
     pub problems: Vec<SignalProblem<'a>>,
     pub approved_by: Vec<VerifiedApproval<'a>>,
     /// What the rules saw, if they ran.
     pub values: Option<&'a [Value<'a>]>,
 }
 
-#[derive(Debug, Serialize)]
+#[derive(Debug)]
 pub struct SignalProblem<'a> {
     pub signal: &'a str,
-    #[serde(flatten)]
     pub fault: Fault,
 }
 
@@ -64,35 +64,53 @@ pub(super) fn marks(approval: &VerifiedApproval<'_>) -> impl Iterator<Item = Mar
     [Some(Mark::nonce(approval.nonce)), approval.refusal.map(Mark::refusal)].into_iter().flatten()
 }
 
-impl Serialize for Decision<'_> {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        struct Path<'a>(&'a [Rule]);
-
-        impl Serialize for Path<'_> {
-            fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-                serializer.collect_seq(self.0.iter().map(|rule| &rule.id))
-            }
-        }
-
-        let mut map = serializer.serialize_map(None)?;
-        map.serialize_entry("outcome", &self.outcome)?;
-        map.serialize_entry("reason", &self.reason)?;
-        map.serialize_entry("matchedRuleId", self.rule_id)?;
-        map.serialize_entry("evaluatedRules", &self.tried.len())?;
-        map.serialize_entry("matchedPath", &Path(self.tried))?;
-        match self.policy {
-            Some(policy) => map.serialize_entry("policy", &policy.reference)?,
-            None => map.serialize_entry("policy", &self.named)?,
-        }
-        if !self.needs.is_empty() {
-            map.serialize_entry("needs", &self.needs)?;
-        }
-        if !self.problems.is_empty() {
-            map.serialize_entry("problems", &self.problems)?;
-        }
-        if self.is_approved() {
-            map.serialize_entry("approvedBy", &self.approved_by)?;
-        }
-        map.end()
+impl Decision<'_> {
+    /// Its members in a record or a dry run. Built in the arena, since a stream makes millions.
+    pub fn to_json<'j>(&'j self, arena: &'j Arena) -> Value<'j> {
+        let text = |text: &'j str| Some(Value::String(text));
+        let list = |items: Value<'j>| Some(items).filter(|items| !items.items().is_empty());
+        let (name, version) =
+            self.policy.map(|it| (&*it.name, &*it.version)).or(self.named.map(|it| (it.name, it.version))).unzip();
+        let hash = self.policy.and_then(|policy| text(&policy.hash_text));
+        let policy = [("name", name.and_then(text)), ("version", version.and_then(text)), ("contentHash", hash)];
+        let need = |need: &'j Demand<'_>| {
+            let members = [
+                ("signal", text(need.signal)),
+                ("capability", text(need.capability)),
+                ("resourceId", text(&need.resource_id)),
+                ("value", need.value),
+                ("artifact", need.artifact.and_then(text)),
+                ("quorum", need.quorum.map(|people| Value::Number(people.into()))),
+                ("exact", need.exact.then_some(Value::Bool(true))),
+            ];
+            Value::object(members, arena)
+        };
+        let problem = |SignalProblem { signal, fault }: &'j SignalProblem<'_>| {
+            let code = Some(Value::shown(fault.code, arena));
+            Value::object([("signal", text(signal)), ("code", code), ("message", text(&fault.message))], arena)
+        };
+        let approval = |it: &'j VerifiedApproval<'_>| {
+            Value::object(
+                [
+                    ("approverId", text(it.approver_id)),
+                    ("keyId", text(it.key_id)),
+                    ("approvalId", text(it.approval_id)),
+                ],
+                arena,
+            )
+        };
+        let members = [
+            ("outcome", text(if self.is_approved() { "APPROVED" } else { "REJECTED" })),
+            ("reason", text(&self.reason)),
+            ("matchedRuleId", text(self.rule_id)),
+            ("evaluatedRules", Some(Value::Number(self.tried.len() as f64))),
+            ("matchedPath", Some(Value::array(self.tried.iter().map(|rule| Value::String(&rule.id)), arena))),
+            ("policy", Some(Value::object(policy, arena))),
+            ("needs", list(Value::array(self.needs.iter().map(need), arena))),
+            ("obstacle", self.obstacle.as_deref().and_then(text)),
+            ("problems", list(Value::array(self.problems.iter().map(problem), arena))),
+            ("approvedBy", self.is_approved().then(|| Value::array(self.approved_by.iter().map(approval), arena))),
+        ];
+        Value::object(members, arena)
     }
 }

@@ -1,5 +1,7 @@
 //! The gate's signed, chained records.
 
+use std::fmt::Display;
+
 use serde::{Deserialize, Serialize};
 
 use super::{Outcome, Request};
@@ -20,12 +22,11 @@ pub enum RecordKind {
 display_as_in_json!(RecordKind);
 
 /// The members that every record has.
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Header<'a> {
     #[serde(rename = "type")]
     pub kind: RecordKind,
-    pub version: u32,
     pub gate: &'a str,
     /// From 1, in each gate's chain.
     pub seq: u64,
@@ -33,8 +34,6 @@ pub struct Header<'a> {
     pub decision_id: &'a str,
     pub evaluated_at: Time,
     pub governance_head: Hash,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub request_hash: Option<Hash>,
 }
 
 /// A request in canonical form, as a record holds it.
@@ -68,24 +67,28 @@ impl RequestText {
 }
 
 impl Written {
-    /// `header.request_hash` is filled in here.
-    pub fn sign(
-        header: Header<'_>,
-        body: &impl Serialize,
+    /// `body` has the members that this kind of record adds.
+    pub fn sign<'a>(
+        header: Header<'a>,
+        body: Value<'a>,
         request: Option<&RequestText>,
         signer: &dyn Signer,
-        arena: &Arena,
+        arena: &'a Arena,
     ) -> Result<Self> {
-        #[derive(Serialize)]
-        struct Both<'a, T> {
-            #[serde(flatten)]
-            header: Header<'a>,
-            #[serde(flatten)]
-            body: &'a T,
-        }
-
-        let header = Header { request_hash: request.map(|request| request.hash), ..header };
-        let (record, hash) = seal(Value::of(&Both { header, body }, arena)?, signer, header.gate, arena)?;
+        let shown = |text: &dyn Display| Some(Value::shown(text, arena));
+        let common = [
+            ("type", shown(&header.kind)),
+            ("version", Some(Value::Number(1.0))),
+            ("gate", Some(Value::String(header.gate))),
+            ("seq", Some(Value::Number(header.seq as f64))),
+            ("prev", header.prev.map_or(Some(Value::Null), |prev| shown(&prev))),
+            ("decisionId", Some(Value::String(header.decision_id))),
+            ("evaluatedAt", shown(&header.evaluated_at)),
+            ("governanceHead", shown(&header.governance_head)),
+            ("requestHash", request.and_then(|request| shown(&request.hash))),
+        ];
+        let members = [Value::object(common, arena).members(), body.members()].concat();
+        let (record, hash) = seal(Value::Object(&members), signer, header.gate, arena)?;
         let mut text = record.canonical();
         let link = Hash::of_bytes(&text);
         if let Some(request) = request {
@@ -115,7 +118,7 @@ impl<'a> Record<'a> {
         if Hash::of_bytes(signed_text(self.whole)) != self.hash {
             return Err(Error::refused("it has been altered: it doesn't match its `hash`"));
         }
-        if self.whole.get("request").map(Hash::of) != self.header.request_hash {
+        if self.whole.get("request").map(Hash::of) != self.whole.get("requestHash").map(Value::to).transpose()? {
             return Err(Error::refused("its request has been altered: it doesn't match `requestHash`"));
         }
         Ok(())

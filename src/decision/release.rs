@@ -20,8 +20,8 @@ const RELEASE_LIFE: Duration = Duration::seconds(60);
 #[serde(rename_all = "camelCase")]
 pub struct Release<'a> {
     pub decided_at: Time,
-    pub policy: Value<'a>,
-    pub approved_by: Value<'a>,
+    pub policy: serde_json::Value,
+    pub approved_by: serde_json::Value,
     pub audience: &'a str,
     #[serde(skip)]
     pub endpoint: Option<&'a str>,
@@ -61,17 +61,16 @@ pub fn check_release<'a>(
     // The history before the decision let it through, and under the same policy that can't have changed:
     // nothing in it was spent, and a later window holds no more of it.
     let decision: Decision<'a> = decide(request, &Context { history: &NoHistory, ..*cx })?;
-    let Some(policy) =
-        decision.policy.filter(|policy| decision.is_approved() && policy.hash.to_string() == content_hash)
-    else {
+    if !decision.is_approved() || decision.policy.is_none_or(|policy| policy.hash_text != content_hash) {
         let why = if decision.is_approved() { "Its policy is no longer in effect." } else { &decision.reason };
         return Err(Error::refused(format!("it would not be approved now. {why}")).with_help(again));
-    };
+    }
+    let member = |name: &str| decision.to_json(cx.arena).get(name).map(Value::to_owned_json).unwrap_or_default();
     let endpoint = cx.trust.binding(request.action)?.and_then(|binding| binding.endpoint.as_deref());
     Ok(Release {
         decided_at,
-        policy: Value::of(&policy.reference, cx.arena)?,
-        approved_by: Value::of(&decision.approved_by, cx.arena)?,
+        policy: member("policy"),
+        approved_by: member("approvedBy"),
         audience: endpoint.unwrap_or(request.action),
         endpoint,
     })

@@ -125,6 +125,7 @@ impl<'a> Request<'a> {
     }
 }
 
+#[inline(always)]
 fn optional<'a, T>(
     parent: Value<'a>,
     path: &str,
@@ -132,10 +133,10 @@ fn optional<'a, T>(
     kind: &str,
     read: impl Fn(Value<'a>) -> Option<T>,
 ) -> Result<Option<T>> {
-    let wrong = |found: Value<'_>| malformed(format!("`{path}{key}` must be {kind}, not {}", found.kind()));
-    parent.get(key).map(|found| read(found).ok_or_else(|| wrong(found))).transpose()
+    parent.get(key).map(|found| read(found).ok_or_else(|| wrong_type(path, key, kind, found))).transpose()
 }
 
+#[inline(always)]
 fn required<'a, T>(
     parent: Value<'a>,
     path: &str,
@@ -144,6 +145,11 @@ fn required<'a, T>(
     read: impl Fn(Value<'a>) -> Option<T>,
 ) -> Result<T> {
     optional(parent, path, key, kind, read)?.ok_or_else(|| malformed(format!("the request has no `{path}{key}`")))
+}
+
+#[cold]
+fn wrong_type(path: &str, key: &str, kind: &str, found: Value<'_>) -> Error {
+    malformed(format!("`{path}{key}` must be {kind}, not {}", found.kind()))
 }
 
 #[cold]

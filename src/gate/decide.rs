@@ -7,7 +7,7 @@ use crate::decision::{Attachments, Context, Header, NoHistory, RecordKind, Reque
 use crate::json::{Arena, Hash};
 use crate::signing::{GateSecret, Remembered, Strict};
 use crate::store::{self, Channel, CopyOfTrust, EntryCache, Home, Ledger, Session, StateDir, lock};
-use crate::time::Time;
+use crate::time::{CLOCK_SKEW, Time};
 use crate::{Error, ErrorKind, Result};
 
 /// The gate that governance names, on the machine that has its key and its ledger.
@@ -45,10 +45,16 @@ impl Gate {
             Some((ledger, tip)) if tip.gate == ledger.gate() && tip.fingerprint == dir.fingerprint() => ledger,
             Some((mut ledger, _)) => {
                 // A retired gate learns of it here, and so stays retired if the log is later cut short.
-                let mut session = ledger.write()?;
-                session.follow(dir)?;
-                let named = session.tip.gate.clone();
-                session.commit()?;
+                let followed = ledger.write().and_then(|mut session| {
+                    session.follow(dir)?;
+                    let named = session.tip.gate.clone();
+                    session.commit().map(|()| named)
+                });
+                // Its ledger may be damaged, which is why it was replaced.
+                let named = followed.or_else(|error| {
+                    let state = ledger.read().map_or_else(|_| dir.load(), |session| session.resume(dir))?;
+                    Some(state.current_gate()?.id.clone()).filter(|named| named != ledger.gate()).ok_or(error)
+                })?;
                 if named == ledger.gate() { ledger } else { locate::required(home, &named)? }
             }
             None => locate::required(home, &dir.load()?.current_gate()?.id)?,
@@ -70,6 +76,17 @@ impl Gate {
             let cx = Context::new(&trust, session, &Strict, session.now(), arena);
             let prepared = Prepared::new(attachments.attach(request, &cx, arena)?)?;
             self.decide_in(session, cache, &prepared, arena)
+        })
+    }
+
+    /// If the clock is well behind the last approval, by whose time the gate goes until it catches up: what to do.
+    pub fn clock_warning(&self) -> Option<String> {
+        let (approved_at, clock) = (lock(&self.ledger).read().ok()?.tip.approved_at, store::now());
+        (approved_at > clock + CLOCK_SKEW).then(|| {
+            format!(
+                "this machine's clock says {clock}, but the gate's last approval was at {approved_at}, and its time never \
+                 goes back; set the clock right or, if it was wrong then, replace the gate with `countersign gate new`"
+            )
         })
     }
 
@@ -138,17 +155,7 @@ impl Gate {
         let governance_head =
             session.tip.head.ok_or_else(|| Error::unusable("the ledger has no copy of governance"))?;
         let (gate, seq, prev) = (self.id.as_str(), session.tip.seq + 1, session.tip.link);
-        Ok(Header {
-            kind,
-            version: 1,
-            gate,
-            seq,
-            prev,
-            decision_id,
-            evaluated_at: now,
-            governance_head,
-            request_hash: None,
-        })
+        Ok(Header { kind, gate, seq, prev, decision_id, evaluated_at: now, governance_head })
     }
 
     /// An error of kind `Input` is the request's own, and comes before anything is written.
@@ -163,15 +170,18 @@ impl Gate {
         let trust = CopyOfTrust { cache, source: Some((session, &self.dir)) };
         let decision = decide(request, &Context::new(&trust, session, verifier, now, arena))?;
         let header = self.header(session, RecordKind::Decision, id, now)?;
-        let record = Written::sign(header, &decision, Some(text), &self.secret, arena)?;
+        let record = Written::sign(header, decision.to_json(arena), Some(text), &self.secret, arena)?;
         let (approved, spends) = (decision.is_approved(), decision.spends(request));
         let helped_under = decision.policy.map(|policy| policy.hash).filter(|_| !decision.needs.is_empty());
         let approved_under = decision.policy.filter(|_| approved).map(|policy| &*arena.alloc_str(&policy.name));
 
+        let answered: Vec<String> =
+            decision.approved_by.iter().filter_map(|approval| approval.refusal.map(str::to_owned)).collect();
+
         session.append(id, &record)?;
         if let Some(policy) = approved_under {
             session.approve(policy, &spends, request.intent, now)?;
-            session.settle_pending(*intent)?;
+            session.settle_pending(*intent, &answered, now)?;
         }
         let is_news = helped_under
             .map_or(Ok(false), |policy| session.add_pending(*intent, policy, request.action, now, &self.channels))?;

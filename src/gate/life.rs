@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use super::locate;
 use crate::governance::{ChainEnd, Change, Founder, Line, LineBody, Proposal, Root, TrustedState};
 use crate::signing::{GateKey, GateSecret, Signer, Strict};
-use crate::store::{self, Home, StateDir};
+use crate::store::{self, Home, Session, StateDir};
 use crate::{Error, Result};
 
 /// Makes the first gate, then the log's first line. A crash between the two leaves only an unused gate.
@@ -18,7 +18,7 @@ pub fn init(dir: &StateDir, home: &Home, admins: Vec<Founder>, checkers: usize, 
     let secret = Home::new_gate_secret(hybrid)?;
     let root = LineBody::Root(Box::new(Root { checkers, admins, gate: secret.gate_key() }));
     let state = TrustedState::from_root(Line::sign(&root, None, store::now(), &secret)?, &Strict)?;
-    create(home, &secret, Some(&state))?;
+    create(home, &secret, |session| session.keep(&state))?;
     dir.create(state.head())?;
     Ok(state)
 }
@@ -26,7 +26,12 @@ pub fn init(dir: &StateDir, home: &Home, admins: Vec<Founder>, checkers: usize, 
 /// A new key with an empty ledger. Made beside a state, it will serve no other.
 pub fn new_gate(home: &Home, state: Option<&TrustedState>, hybrid: bool) -> Result<GateKey> {
     let secret = Home::new_gate_secret(hybrid)?;
-    create(home, &secret, state).map(|()| secret.gate_key())
+    // Only the root: the rest of this clone's log may yet lose a race to another's.
+    let pin_root = |session: &mut Session<'_>| {
+        session.tip.root = state.map(TrustedState::root);
+        Ok(())
+    };
+    create(home, &secret, pin_root).map(|()| secret.gate_key())
 }
 
 /// Proposes another gate on the old one's machine, naming its last record and stopping it in one transaction.
@@ -61,7 +66,7 @@ pub fn write_log(
         (None, Some((ledger, _))) => ledger,
         (None, None) => {
             // The log may be gone or replaced, and then it can't say which gate is its own.
-            let mut all: Vec<_> = locate::with_tips(home).filter(|(_, tip)| tip.root.is_some()).collect();
+            let mut all: Vec<_> = locate::with_tips(home).collect();
             all.sort_by_key(|(_, tip)| tip.line);
             let only = all.pop().filter(|(_, last)| all.iter().all(|(_, tip)| tip.root == last.root));
             let unsure = || {
@@ -75,9 +80,9 @@ pub fn write_log(
     Ok((session.tip.line, session.write_out(target)?))
 }
 
-fn create(home: &Home, secret: &GateSecret, state: Option<&TrustedState>) -> Result<()> {
+fn create(home: &Home, secret: &GateSecret, prepare: impl FnOnce(&mut Session<'_>) -> Result<()>) -> Result<()> {
     let mut ledger = home.create_gate(secret)?;
     let mut session = ledger.write()?;
-    state.map_or(Ok(()), |state| session.keep(state))?;
+    prepare(&mut session)?;
     session.commit()
 }

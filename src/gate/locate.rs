@@ -12,8 +12,11 @@ pub(super) fn best_informed(dir: &StateDir, home: &Home) -> Option<(Ledger, Tip)
         .max_by_key(|(ledger, tip)| (tip.line, tip.gate == ledger.gate()))
 }
 
+/// The ledgers that have a copy of a log. A gate that governance has not named yet has none.
 pub(super) fn with_tips(home: &Home) -> impl Iterator<Item = (Ledger, Tip)> {
-    home.ledgers().filter_map(|mut ledger| ledger.read().map(|session| session.tip).ok().map(|tip| (ledger, tip)))
+    home.ledgers().filter_map(|mut ledger| {
+        ledger.read().map(|session| session.tip).ok().filter(|tip| tip.line > 0).map(|tip| (ledger, tip))
+    })
 }
 
 pub(super) fn required(home: &Home, gate: &str) -> Result<Ledger> {

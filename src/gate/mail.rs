@@ -9,11 +9,20 @@ use lettre::{Message, SmtpTransport, Transport};
 use crate::decision::{Ask, Record};
 use crate::governance::is_loopback;
 use crate::text::visible;
+use crate::time::Time;
 
 const MAX_SUBJECT: usize = 200;
 
-pub fn send(url: &str, from: &str, to: &str, record: &Record<'_>, patience: Duration) -> Result<(), String> {
-    let message = compose(from, to, record)?;
+/// `approved_at` is when the same intent was last approved, if it was.
+pub fn send(
+    url: &str,
+    from: &str,
+    to: &str,
+    record: &Record<'_>,
+    approved_at: Option<Time>,
+    patience: Duration,
+) -> Result<(), String> {
+    let message = compose(from, to, record, approved_at)?;
     // Unless told otherwise, neither the password nor the request crosses a network in the clear.
     let needs_tls = url.starts_with("smtp:") && !url.contains("tls=") && !is_loopback(url);
     let url = if needs_tls {
@@ -27,7 +36,7 @@ pub fn send(url: &str, from: &str, to: &str, record: &Record<'_>, patience: Dura
     transport.timeout(Some(patience)).build().send(&message).map(drop).map_err(|error| error.to_string())
 }
 
-fn compose(from: &str, to: &str, record: &Record<'_>) -> Result<Message, String> {
+fn compose(from: &str, to: &str, record: &Record<'_>, approved_at: Option<Time>) -> Result<Message, String> {
     let ask = Ask::read(record.whole).map_err(|error| error.to_string())?;
     let wanted = ask.stated.first().map(|demand| demand.in_words()).unwrap_or_default();
     // A mail program would decode `=?…?=` into any text at all.
@@ -41,6 +50,7 @@ fn compose(from: &str, to: &str, record: &Record<'_>) -> Result<Message, String>
     lines.extend(
         ask.request.iter().flat_map(|request| request.details()).map(|(name, value)| format!("  {name}: {value}")),
     );
+    lines.extend(approved_at.map(|at| format!("Take care: this same request was approved at {}.", at.plain())));
     lines.extend([
         String::new(),
         format!("It was refused: {}", record.text("reason")),

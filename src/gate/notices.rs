@@ -11,6 +11,7 @@ use super::{Decided, Gate, locate, mail, webhook};
 use crate::decision::Record;
 use crate::json::Arena;
 use crate::store::{Channel, Claim, Home, Ledger, lock};
+use crate::time::Time;
 use crate::{Error, Result};
 
 const PATIENCE: Duration = Duration::from_secs(3);
@@ -60,7 +61,7 @@ impl Settings {
         wanted.into_iter().filter(|(_, url)| url.is_some()).map(|(channel, _)| channel).collect()
     }
 
-    fn send(&self, channel: Channel, record: &str) -> Result<(), String> {
+    fn send(&self, channel: Channel, record: &str, approved_at: Option<Time>) -> Result<(), String> {
         let arena = Arena::new();
         let record = Record::parse(record.as_bytes(), &arena).map_err(|error| error.to_string())?;
         let need = |value: &Option<String>, name: &str| value.clone().ok_or(format!("`COUNTERSIGN_{name}` is not set"));
@@ -73,7 +74,7 @@ impl Settings {
             ),
             Channel::Email => {
                 let (url, from) = (need(&self.smtp_url, "SMTP_URL")?, need(&self.mail_from, "MAIL_FROM")?);
-                mail::send(&url, &from, &need(&self.mail_to, "MAIL_TO")?, &record, PATIENCE)
+                mail::send(&url, &from, &need(&self.mail_to, "MAIL_TO")?, &record, approved_at, PATIENCE)
             }
         }
     }
@@ -147,12 +148,14 @@ impl NoticeReport {
             return Ok(());
         }
         let record = session.record(seq)?.ok_or_else(|| Error::unusable(format!("the ledger has no record {seq}")))?;
+        let approved_at =
+            session.last_approval(Record::parse(record.as_bytes(), &Arena::new())?.request()?.intent_hash())?;
         session.note_attempt(channel, seq, None)?;
         session.commit()?;
 
         // A server that drips its answers would get round a limit on each read, so the whole is timed.
         let (settings, (sender, receiver)) = (settings.clone(), mpsc::channel());
-        _ = thread::Builder::new().spawn(move || sender.send(settings.send(channel, &record)));
+        _ = thread::Builder::new().spawn(move || sender.send(settings.send(channel, &record, approved_at)));
         let sent = receiver.recv_timeout(PATIENCE).unwrap_or_else(|_| Err("no answer in 3 s".into()));
         let session = ledger.write()?;
         session.note_attempt(channel, seq, Some(sent.is_ok()))?;

@@ -1,15 +1,13 @@
 //! Looking at the state and the ledger as the gate would, without changing either.
 
-use serde::Serialize;
-
 use super::locate;
 use crate::Result;
 use crate::decision::{Context, Decision, History, NoHistory, Request, RuleTrace, decide};
 use crate::governance::{NoTrust, Trust, TrustedState};
-use crate::json::Arena;
+use crate::json::{Arena, Value};
 use crate::policy::Policy;
 use crate::signing::Strict;
-use crate::store::{self, CopyOfTrust, EntryCache, Home, Ledger, StateDir};
+use crate::store::{self, CopyOfTrust, EntryCache, Home, Ledger, Session, StateDir};
 use crate::time::Time;
 
 pub struct Observer<'a> {
@@ -25,7 +23,7 @@ pub struct Observer<'a> {
 /// What can be seen at one moment.
 pub struct Sight<'a> {
     pub trust: &'a dyn Trust,
-    history: &'a dyn History,
+    session: Option<&'a Session<'a>>,
     now: Time,
 }
 
@@ -37,13 +35,8 @@ pub struct DryRunOptions<'a> {
 }
 
 /// A decision that is not recorded and spends nothing.
-#[derive(Serialize)]
-#[serde(rename_all = "camelCase")]
 pub struct DryRun<'a> {
-    #[serde(flatten)]
     pub decision: Decision<'a>,
-    dry_run: bool,
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub explanation: Option<Vec<RuleTrace<'a>>>,
 }
 
@@ -55,7 +48,7 @@ impl<'a> Observer<'a> {
 
     pub fn look<T>(&mut self, see: impl FnOnce(&Sight<'_>) -> Result<T>) -> Result<T> {
         let Some((dir, _)) = self.place else {
-            return see(&Sight { trust: &NoTrust, history: &NoHistory, now: store::now() });
+            return see(&Sight { trust: &NoTrust, session: None, now: store::now() });
         };
         self.refresh()?;
         let session = self.ledger.as_mut().map(Ledger::read).transpose()?;
@@ -64,10 +57,7 @@ impl<'a> Observer<'a> {
         }
         let copy = CopyOfTrust { cache: &self.cache, source: session.as_ref().map(|session| (session, dir)) };
         let trust = self.state.as_ref().map_or(&copy as &dyn Trust, |state| state);
-        match &session {
-            Some(session) => see(&Sight { trust, history: session, now: session.now() }),
-            None => see(&Sight { trust, history: &NoHistory, now: store::now() }),
-        }
+        see(&Sight { trust, session: session.as_ref(), now: session.as_ref().map_or_else(store::now, Session::now) })
     }
 
     /// The records of the refusals that wait for a signature, oldest first.
@@ -103,12 +93,28 @@ impl<'a> Observer<'a> {
 
 impl<'a> Sight<'a> {
     pub fn context(&self, options: DryRunOptions<'a>, arena: &'a Arena) -> Context<'a> {
-        let cx = Context::new(self.trust, self.history, &Strict, self.now, arena);
+        let history = self.session.map_or(&NoHistory as &dyn History, |session| session);
+        let cx = Context::new(self.trust, history, &Strict, self.now, arena);
         Context { policy: options.policy, assume_signed: options.assume_signed, ..cx }
     }
 
+    /// When this machine's gate last approved the same intent, if it knows of that.
+    pub fn last_approval(&self, request: &Request<'_>) -> Result<Option<Time>> {
+        self.session.map_or(Ok(None), |session| session.last_approval(request.intent_hash()))
+    }
+
+    #[inline]
     pub fn dry_run(&self, request: &Request<'a>, options: DryRunOptions<'a>, arena: &'a Arena) -> Result<DryRun<'a>> {
         let decision = decide(request, &self.context(options, arena))?;
-        Ok(DryRun { explanation: options.explain.then(|| decision.explain()), decision, dry_run: true })
+        Ok(DryRun { explanation: options.explain.then(|| decision.explain()), decision })
+    }
+}
+
+impl DryRun<'_> {
+    pub fn to_json<'j>(&'j self, arena: &'j Arena) -> Result<Value<'j>> {
+        let json = self.decision.to_json(arena).with("dryRun", Value::Bool(true), arena);
+        self.explanation
+            .as_ref()
+            .map_or(Ok(json), |rules| Ok(json.with("explanation", Value::of(rules, arena)?, arena)))
     }
 }

@@ -9,7 +9,7 @@ use super::{Answer, Decided, Gate, http};
 use crate::decision::{
     Context, Delivery, DeliveryStatus, History, Mark, Record, RecordKind, RequestText, Written, check_release,
 };
-use crate::json::Arena;
+use crate::json::{Arena, Value};
 use crate::signing::Strict;
 use crate::store::CopyOfTrust;
 use crate::{Error, ErrorKind, Result};
@@ -49,6 +49,11 @@ impl Gate {
             return Err(refusal(Error::refused("it was not approved")));
         }
 
+        // While the gate's time stands still, the 120 s would never run out.
+        if let Some(warning) = self.clock_warning() {
+            return Err(refusal(Error::refused(warning)));
+        }
+
         let (message, endpoint) = self.transact(|session, cache| {
             if session.is_spent(Mark::release(id))? {
                 return Err(refusal(Error::refused("it has already been released")));
@@ -58,7 +63,13 @@ impl Gate {
             let release = check_release(&request, record.header.evaluated_at, record.policy("contentHash"), &cx)
                 .map_err(refusal)?;
             let header = self.header(session, RecordKind::Release, id, now)?;
-            let written = Written::sign(header, &release, Some(&RequestText::of(&request)), &self.secret, &arena)?;
+            let written = Written::sign(
+                header,
+                Value::of(&release, &arena)?,
+                Some(&RequestText::of(&request)),
+                &self.secret,
+                &arena,
+            )?;
             let sending =
                 (release.sign(&request, id, now, &self.secret, &self.id)?, release.endpoint.map(str::to_owned));
             session.append(id, &written)?;
@@ -69,7 +80,7 @@ impl Gate {
         let mut delivery = deliver(&endpoint, &message);
         let noted = self.transact(|session, _| {
             let header = self.header(session, RecordKind::Outcome, id, session.now())?;
-            session.append(id, &Written::sign(header, &delivery, None, &self.secret, &arena)?)
+            session.append(id, &Written::sign(header, Value::of(&delivery, &arena)?, None, &self.secret, &arena)?)
         });
         if let Err(error) = noted {
             // The action may well have happened, so the caller must hear the endpoint's answer all the same.

@@ -4,7 +4,7 @@ use std::io::Write;
 
 use super::{Courier, Decided, DryRunOptions, Gate, Observer, Released};
 use crate::decision::Request;
-use crate::json::Arena;
+use crate::json::{Arena, Value};
 use crate::store::{Chunk, Feed, Home, StateDir, Turn, in_order};
 use crate::{Error, Result};
 
@@ -28,7 +28,7 @@ struct Sink<'a> {
 /// The answers to some lines, not yet sent.
 #[derive(Default)]
 struct Answers {
-    text: Vec<u8>,
+    text: String,
     worst: Option<Answer>,
 }
 
@@ -51,10 +51,11 @@ pub fn eval_stream(
             let looked = observer.look(|sight| {
                 for (number, line) in chunk.lines() {
                     arena.reset();
-                    match line.and_then(|line| sight.dry_run(&Request::parse(line, &arena)?, options, &arena)) {
-                        Ok(run) => answers.add(run.decision.is_approved().into(), &run),
-                        Err(error) => answers.fail(number, &error),
-                    }
+                    let answered = line.and_then(|line| {
+                        let run = sight.dry_run(&Request::parse(line, &arena)?, options, &arena)?;
+                        run.to_json(&arena).map(|json| answers.add(run.decision.is_approved().into(), json))
+                    });
+                    answered.unwrap_or_else(|error| answers.fail(number, &error));
                 }
                 Ok(())
             });
@@ -107,25 +108,22 @@ pub fn decide_stream(
 }
 
 impl Answers {
-    fn add(&mut self, answer: Answer, line: &impl serde::Serialize) {
-        // Writing to memory can't fail.
-        _ = serde_json::to_writer(&mut self.text, line);
+    fn add(&mut self, answer: Answer, line: Value<'_>) {
+        line.write_in_order(&mut self.text);
         self.add_text(answer, "");
     }
 
     fn add_text(&mut self, answer: Answer, line: &str) {
-        self.text.extend(line.as_bytes());
-        self.text.push(b'\n');
+        self.text.push_str(line);
+        self.text.push('\n');
         self.worst = self.worst.max(Some(answer));
     }
 
     fn fail(&mut self, number: u64, error: &Error) {
         // The reader saw one line, and calls it the first.
         let message = error.in_full();
-        self.add(
-            Answer::Error,
-            &serde_json::json!({"line": number, "error": message.strip_prefix("line 1, ").unwrap_or(&message)}),
-        );
+        let message = Value::String(message.strip_prefix("line 1, ").unwrap_or(&message));
+        self.add(Answer::Error, Value::Object(&[("line", Value::Number(number as f64)), ("error", message)]));
     }
 
     fn release(&mut self, decided: &Decided, gate: &Gate) {
@@ -135,7 +133,7 @@ impl Answers {
 
     fn send(&mut self, sink: &mut Sink<'_>) -> Result<()> {
         sink.worst = sink.worst.max(self.worst);
-        let sent = sink.output.write_all(&self.text).and_then(|()| sink.output.flush());
+        let sent = sink.output.write_all(self.text.as_bytes()).and_then(|()| sink.output.flush());
         self.text.clear();
         sent.map_err(|error| {
             Error::unusable(format!("the answers can't be written, so the stream has stopped: {error}"))

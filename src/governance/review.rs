@@ -1,6 +1,6 @@
 //! What people are told about a proposal. None of this decides whether a log verifies.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde::Serialize;
 
@@ -129,6 +129,14 @@ impl TrustedState {
             review.compare(before.in_effect(capability)?, policy);
             review.signers.extend(policy.approvals().map(|(_, signal, need)| self.signers(capability, signal, need)));
         }
+        for rule in policy.rules.iter().filter(|rule| rule.approves()) {
+            let gates: BTreeMap<&str, &str> =
+                rule.gates(&policy.signals).filter_map(|it| Some((&*it.name, &*it.approval()?.artifact))).collect();
+            let is_crowded = gates.values().collect::<BTreeSet<_>>().len() < gates.len();
+            review.notes.extend(is_crowded.then(|| {
+                format!("`{}` can never approve: give each of its approvals an `artifact` of its own.", rule.id)
+            }));
+        }
         for source in policy.signals.iter().filter_map(|signal| signal.source()) {
             let unknown = self.source(&source.source)?.is_none();
             review.notes.extend(
@@ -160,7 +168,9 @@ impl TrustedState {
 
 impl Review {
     fn compare(&mut self, old: Option<&Policy>, new: &Policy) {
-        if let Some(old) = old.filter(|old| self.diffs.iter().all(|done| done.from != old.title())) {
+        if let Some(old) =
+            old.filter(|old| old.hash != new.hash && self.diffs.iter().all(|done| done.from != old.title()))
+        {
             self.diffs.push(Comparison { from: old.title(), to: new.title(), diff: diff(old, new) });
         }
     }

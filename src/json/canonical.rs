@@ -1,4 +1,4 @@
-//! RFC 8785: the one spelling of a value that hashes and signatures cover.
+//! Writing JSON, above all in the one spelling that hashes and signatures cover: RFC 8785.
 
 use std::cmp::Ordering;
 
@@ -7,20 +7,25 @@ use super::{Member, Value};
 
 impl Value<'_> {
     pub fn canonical(self) -> String {
-        let mut out = String::with_capacity(if matches!(self, Self::Object(_)) { 1024 } else { 0 });
-        self.write_canonical(&mut out);
+        let mut out = String::with_capacity(if matches!(self, Self::Object(_)) { 1000 } else { 0 });
+        self.write::<true>(&mut out);
         out
     }
 
     /// The canonical form of an object with only the members that `keep` accepts.
     pub fn canonical_keeping(self, keep: impl Fn(&str) -> bool) -> String {
-        let mut out = String::with_capacity(1024);
-        write_object(self.members(), keep, &mut out);
-        out
+        let mut kept = self.members().to_vec();
+        kept.retain(|(key, _)| keep(key));
+        Value::Object(&kept).canonical()
     }
 
-    fn write_canonical(self, out: &mut String) {
-        match self {
+    /// As the canonical form, but with members in their own order, which reads better.
+    pub fn write_in_order(&self, out: &mut String) {
+        self.write::<false>(out);
+    }
+
+    fn write<const SORTED: bool>(&self, out: &mut String) {
+        match *self {
             Self::Null => out.push_str("null"),
             Self::Bool(truth) => out.push_str(if truth { "true" } else { "false" }),
             Self::Number(number) => write_number(number, out),
@@ -31,11 +36,16 @@ impl Value<'_> {
                     if at > 0 {
                         out.push(',');
                     }
-                    item.write_canonical(out);
+                    item.write::<SORTED>(out);
                 }
                 out.push(']');
             }
-            Self::Object(members) => write_object(members, |_| true, out),
+            Self::Object(members) if SORTED && !members.is_sorted_by(|a, b| utf16_order(a.0, b.0).is_lt()) => {
+                let mut sorted: Vec<&Member<'_>> = members.iter().collect();
+                sorted.sort_unstable_by(|a, b| utf16_order(a.0, b.0));
+                write_members::<SORTED>(sorted.into_iter(), out);
+            }
+            Self::Object(members) => write_members::<SORTED>(members.iter(), out),
         }
     }
 }
@@ -52,30 +62,46 @@ fn write_number(number: f64, out: &mut String) {
     }
 }
 
+#[inline]
 fn write_string(text: &str, out: &mut String) {
-    // A fold, unlike `any`, is compiled to vector instructions.
-    if text.bytes().fold(false, |found, byte| found | (byte < 0x20) | (byte == b'"') | (byte == b'\\')) {
-        // serde_json escapes exactly the characters that RFC 8785 does, in the same way.
-        out.push_str(&serde_json::Value::from(text).to_string());
-    } else {
-        out.push('"');
-        out.push_str(text);
-        out.push('"');
+    if needs_escapes(text.as_bytes()) {
+        return write_escaped(text, out);
+    }
+    out.reserve(text.len() + 2);
+    out.push('"');
+    out.push_str(text);
+    out.push('"');
+}
+
+/// `serde_json` escapes exactly the characters that RFC 8785 does, in the same way.
+#[cold]
+fn write_escaped(text: &str, out: &mut String) {
+    out.push_str(&serde_json::Value::from(text).to_string());
+}
+
+/// Sixteen or eight bytes at a time, without branches, which compiles to vector instructions.
+#[inline]
+fn needs_escapes(text: &[u8]) -> bool {
+    fn any<const N: usize>(block: &[u8; N]) -> bool {
+        block.iter().fold(0, |found, byte| found | u8::from((*byte < 0x20) | (*byte == b'"') | (*byte == b'\\'))) != 0
+    }
+    match (text.last_chunk::<16>(), text.first_chunk::<8>().zip(text.last_chunk::<8>())) {
+        (Some(last), _) => text.as_chunks::<16>().0.iter().any(any) || any(last),
+        (None, Some((first, last))) => any(first) || any(last),
+        (None, None) => text.iter().any(|byte| any(&[*byte])),
     }
 }
 
-fn write_object(members: &[Member<'_>], keep: impl Fn(&str) -> bool, out: &mut String) {
-    let mut sorted: Vec<&Member<'_>> = Vec::with_capacity(members.len());
-    sorted.extend(members.iter().filter(|(key, _)| keep(key)));
-    sorted.sort_unstable_by(|a, b| utf16_order(a.0, b.0));
+#[inline]
+fn write_members<'m, const SORTED: bool>(members: impl Iterator<Item = &'m Member<'m>>, out: &mut String) {
     out.push('{');
-    for (at, (key, value)) in sorted.into_iter().enumerate() {
+    for (at, (key, value)) in members.enumerate() {
         if at > 0 {
             out.push(',');
         }
         write_string(key, out);
         out.push(':');
-        value.write_canonical(out);
+        value.write::<SORTED>(out);
     }
     out.push('}');
 }

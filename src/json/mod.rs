@@ -1,5 +1,6 @@
 //! Strict JSON: reading, positions, the canonical form of RFC 8785, and hashes.
 
+mod build;
 mod canonical;
 mod hash;
 mod locate;

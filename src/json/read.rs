@@ -1,11 +1,11 @@
 //! The one JSON reader: `serde_json`'s parser, refusing what two programs could read differently.
 
 use std::borrow::Cow;
-use std::fmt;
 
-use serde::de::{self, DeserializeSeed, Deserializer, MapAccess, SeqAccess, Visitor};
+use serde::de::DeserializeSeed;
 
-use super::{Arena, Member, Position, Value};
+use super::build::{Builder, OUT_OF_RANGE, TOO_DEEP};
+use super::{Arena, Position, Value};
 use crate::{Error, Result};
 
 /// The greatest number accepted, 2^53 - 1. Beyond it, different integers read as the same double.
@@ -66,11 +66,12 @@ pub fn parse<'a>(bytes: &'a [u8], limit: Limit, arena: &'a Arena) -> Result<Valu
         let position = Position::of(&String::from_utf8_lossy(bytes), offset);
         SyntaxError { offset, position, duplicate_key: false, message, help: SAVE_AS_UTF8 }
     })?;
-    let mut builder =
-        Builder { arena, members: Vec::with_capacity(16), items: Vec::new(), depth: 0, limit, duplicate: None };
+    let mut builder = Builder::new(limit, arena);
     let mut parser = serde_json::Deserializer::from_str(text);
-    let value = builder.deserialize(&mut parser).and_then(|value| parser.end().map(|()| value));
-    value.map_err(|error| explain(text, &error, builder.duplicate))
+    match builder.deserialize(&mut parser).and_then(|()| parser.end()) {
+        Ok(()) => Ok(builder.finish()),
+        Err(error) => Err(explain(text, &error, builder.duplicate)),
+    }
 }
 
 /// An amount typed on a command line: a JSON number, zero or more.
@@ -90,114 +91,8 @@ impl From<SyntaxError> for Error {
     }
 }
 
-struct Builder<'a> {
-    arena: &'a Arena,
-    /// The members and items of the objects and arrays that are still open.
-    members: Vec<Member<'a>>,
-    items: Vec<Value<'a>>,
-    depth: usize,
-    limit: Limit,
-    duplicate: Option<&'a str>,
-}
-
-const OUT_OF_RANGE: &str = "number out of range";
-const TOO_DEEP: &str = "nested too deeply";
-
-impl<'a> Builder<'a> {
-    fn descend<E: de::Error>(&mut self) -> Result<(), E> {
-        self.depth += 1;
-        if self.depth > self.limit.depth {
-            let Limit { what, depth, .. } = self.limit;
-            return Err(E::custom(format!("{TOO_DEEP}: {what} may have a depth of at most {depth}")));
-        }
-        Ok(())
-    }
-}
-
-impl<'a> DeserializeSeed<'a> for &mut Builder<'a> {
-    type Value = Value<'a>;
-
-    fn deserialize<D: Deserializer<'a>>(self, parser: D) -> Result<Value<'a>, D::Error> {
-        parser.deserialize_any(self)
-    }
-}
-
-impl<'a> Visitor<'a> for &mut Builder<'a> {
-    type Value = Value<'a>;
-
-    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str("a JSON value")
-    }
-
-    fn visit_unit<E>(self) -> Result<Value<'a>, E> {
-        Ok(Value::Null)
-    }
-
-    fn visit_bool<E>(self, truth: bool) -> Result<Value<'a>, E> {
-        Ok(Value::Bool(truth))
-    }
-
-    fn visit_u64<E: de::Error>(self, number: u64) -> Result<Value<'a>, E> {
-        self.visit_f64(number as f64)
-    }
-
-    fn visit_i64<E: de::Error>(self, number: i64) -> Result<Value<'a>, E> {
-        self.visit_f64(number as f64)
-    }
-
-    fn visit_f64<E: de::Error>(self, number: f64) -> Result<Value<'a>, E> {
-        // Adding zero turns -0 into 0, which is how it is hashed.
-        if number.abs() <= MAX_NUMBER { Ok(Value::Number(number + 0.0)) } else { Err(E::custom(OUT_OF_RANGE)) }
-    }
-
-    fn visit_borrowed_str<E>(self, text: &'a str) -> Result<Value<'a>, E> {
-        Ok(Value::String(text))
-    }
-
-    fn visit_str<E>(self, text: &str) -> Result<Value<'a>, E> {
-        Ok(Value::String(self.arena.alloc_str(text)))
-    }
-
-    fn visit_seq<A: SeqAccess<'a>>(self, mut array: A) -> Result<Value<'a>, A::Error> {
-        self.descend()?;
-        let start = self.items.len();
-        while let Some(item) = array.next_element_seed(&mut *self)? {
-            self.items.push(item);
-        }
-        let items = self.arena.alloc_slice_copy(&self.items[start..]);
-        self.items.truncate(start);
-        self.depth -= 1;
-        Ok(Value::Array(items))
-    }
-
-    fn visit_map<A: MapAccess<'a>>(self, mut object: A) -> Result<Value<'a>, A::Error> {
-        self.descend()?;
-        let start = self.members.len();
-        while let Some(Value::String(key)) = object.next_key_seed(&mut *self)? {
-            let value = object.next_value_seed(&mut *self)?;
-            self.members.push((key, value));
-        }
-        let members = self.arena.alloc_slice_copy(&self.members[start..]);
-        if let Some(key) = repeated_key(members) {
-            self.duplicate = Some(key);
-            return Err(de::Error::custom(format!("duplicate key `{key}`")));
-        }
-        self.members.truncate(start);
-        self.depth -= 1;
-        Ok(Value::Object(members))
-    }
-}
-
-fn repeated_key<'a>(members: &[Member<'a>]) -> Option<&'a str> {
-    let mut keys = members.iter().map(|(key, _)| *key);
-    if members.len() > 24 {
-        let mut seen = foldhash::HashSet::default();
-        return keys.find(|key| !seen.insert(*key));
-    }
-    keys.enumerate().find(|(at, key)| members[..*at].iter().any(|(other, _)| other == key)).map(|(_, key)| key)
-}
-
 /// Turns the parser's complaint into the likely mistake.
+#[cold]
 fn explain(text: &str, error: &serde_json::Error, duplicate: Option<&str>) -> SyntaxError {
     let line_start: usize = text.split_inclusive('\n').take(error.line().saturating_sub(1)).map(str::len).sum();
     let stopped = text.floor_char_boundary(line_start + error.column().saturating_sub(1));

@@ -31,6 +31,30 @@ impl<'a> Value<'a> {
         Ok(parse(arena.alloc_slice_copy(&text), Limit::STORED, arena)?)
     }
 
+    /// An object of those members that have a value.
+    #[inline]
+    pub fn object<const N: usize>(members: [(&'a str, Option<Self>); N], arena: &'a Arena) -> Self {
+        let (slots, mut count) = (arena.alloc([("", Self::Null); N]), 0);
+        for (key, value) in members {
+            if let Some(value) = value {
+                slots[count] = (key, value);
+                count += 1;
+            }
+        }
+        Self::Object(&slots[..count])
+    }
+
+    #[inline]
+    pub fn array(items: impl ExactSizeIterator<Item = Self>, arena: &'a Arena) -> Self {
+        Self::Array(arena.alloc_slice_fill_iter(items))
+    }
+
+    /// Anything that is shown as text, such as a hash or a time.
+    pub fn shown(text: impl Display, arena: &'a Arena) -> Self {
+        Self::String(bumpalo::format!(in arena, "{}", text).into_bump_str())
+    }
+
+    #[inline(always)]
     pub fn get(self, key: &str) -> Option<Self> {
         self.members().iter().find(|(name, _)| *name == key).map(|(_, value)| *value)
     }
@@ -69,13 +93,12 @@ impl<'a> Value<'a> {
 
     /// This object with `key` set to `value`.
     #[must_use]
+    #[inline]
     pub fn with(self, key: &'a str, value: Self, arena: &'a Arena) -> Self {
-        let mut members = self.members().to_vec();
-        match members.iter_mut().find(|(name, _)| *name == key) {
-            Some(member) => member.1 = value,
-            None => members.push((key, value)),
-        }
-        Self::Object(arena.alloc_slice_copy(&members))
+        let members = self.members();
+        let at = members.iter().position(|(name, _)| *name == key).unwrap_or(members.len());
+        let member = |index: usize| if index == at { (key, value) } else { members[index] };
+        Self::Object(arena.alloc_slice_fill_with(members.len().max(at + 1), member))
     }
 
     /// "a string", for messages.
@@ -103,7 +126,7 @@ impl<'a> Value<'a> {
             Owned::Bool(truth) => Self::Bool(*truth),
             Owned::Number(number) => number.as_f64().map_or(Self::Null, Self::Number),
             Owned::String(text) => Self::String(text),
-            Owned::Array(items) => Self::Array(arena.alloc_slice_fill_iter(items.iter().map(|v| Self::view(v, arena)))),
+            Owned::Array(items) => Self::array(items.iter().map(|item| Self::view(item, arena)), arena),
             Owned::Object(members) => Self::Object(
                 arena.alloc_slice_fill_iter(members.iter().map(|(k, v)| (k.as_str(), Self::view(v, arena)))),
             ),
@@ -118,6 +141,7 @@ pub(super) fn whole(number: f64) -> Option<i64> {
 }
 
 impl PartialEq for Value<'_> {
+    #[inline]
     fn eq(&self, other: &Self) -> bool {
         match (self, other) {
             (Self::Null, Self::Null) => true,

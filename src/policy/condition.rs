@@ -159,6 +159,7 @@ impl Test {
         Ok(Self { signal, operator, operand, check, negated })
     }
 
+    #[inline]
     pub fn holds(&self, value: Value<'_>) -> bool {
         self.check.accepts(value) != self.negated
     }
@@ -188,11 +189,20 @@ fn applies(operator: Operator, kind: SignalType) -> bool {
 }
 
 impl Check {
+    #[inline]
     pub fn accepts(&self, value: Value<'_>) -> bool {
         match (self, value) {
             (Self::Anything, _) => true,
-            (Self::OneOf(set), _) => set.position(value).is_some(),
+            (Self::OneOf(set), Value::Bool(truth)) => set.0.contains(&Scalar::Bool(truth)),
             (Self::Range(low, high), Value::Number(number)) => (*low..=*high).contains(&number),
+            _ => self.search(value),
+        }
+    }
+
+    /// The checks that look through a string or a list, which are too long to inline.
+    fn search(&self, value: Value<'_>) -> bool {
+        match (self, value) {
+            (Self::OneOf(set), _) => set.position(value).is_some(),
             (Self::StartsWith(prefix), Value::String(text)) => text.starts_with(prefix),
             (Self::EndsWith(suffix), Value::String(text)) => text.ends_with(suffix),
             (Self::Matches(pattern), Value::String(text)) => pattern.is_match(text),

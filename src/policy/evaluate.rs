@@ -34,21 +34,24 @@ impl Policy {
         signals: &Signals<'a>,
         arena: &'a Arena,
     ) -> Result<&'a [Value<'a>], (&'static str, String)> {
-        let each = || self.signals.iter().zip(signals.0.iter());
-        for (signal, value) in each() {
-            if let (Some(kind), Some(value)) = (signal.kind, *value)
-                && SignalType::of(value) != Some(kind)
-            {
-                let reason =
-                    format!("The signal `{}` must be {}, not {}.", signal.name, kind.with_article(), value.kind());
-                return Err((reserved::TYPE, reason));
+        // What stays absent is an approval signal, which is then false, or is read by no rule.
+        let (values, mut missing) = (arena.alloc_slice_fill_copy(self.signals.len(), Value::Bool(false)), None);
+        for ((signal, claimed), value) in self.signals.iter().zip(signals.0.iter()).zip(values.iter_mut()) {
+            match (claimed, signal.kind) {
+                (Some(claimed), Some(kind)) if SignalType::of(*claimed) != Some(kind) => {
+                    let reason = format!(
+                        "The signal `{}` must be {}, not {}.",
+                        signal.name,
+                        kind.with_article(),
+                        claimed.kind()
+                    );
+                    return Err((reserved::TYPE, reason));
+                }
+                (Some(claimed), _) => *value = *claimed,
+                (None, _) => missing = missing.or(signal.is_required().then_some(&signal.name)),
             }
         }
-        if let Some((signal, _)) = each().find(|(signal, value)| value.is_none() && signal.is_required()) {
-            return Err((reserved::MISSING, format!("The signal `{}` is missing.", signal.name)));
-        }
-        // What is still absent is an approval signal, which is then false, or is read by no rule.
-        Ok(arena.alloc_slice_fill_iter(signals.0.iter().map(|value| value.unwrap_or(Value::Bool(false)))))
+        missing.map_or(Ok(values), |name| Err((reserved::MISSING, format!("The signal `{name}` is missing."))))
     }
 
     /// Types and rules on an object of signals, taking approvals as claimed.

@@ -3,9 +3,6 @@
 use std::cell::OnceCell;
 use std::collections::HashSet;
 
-use serde_json::json;
-use serde_json::value::to_raw_value;
-
 use super::file::{LimitEntry, PolicyFile, SCHEMA_VERSION, Section};
 use super::{Path, Policy, Problem, RateLimit, Waivers, accounts, is_name, rules};
 use crate::json::{self, Arena, Hash, Limit, Part, Pointer, Position, Spans, Value};
@@ -60,7 +57,7 @@ fn build(file: PolicyFile<'_>, document: Value<'_>, problems: &mut Vec<Problem>)
     Some(Policy {
         name: name.to_owned(),
         version: version.to_owned(),
-        reference: to_raw_value(&json!({"name": name, "version": version, "contentHash": hash})).ok()?,
+        hash_text: hash.to_string(),
         description: file.description.map(str::to_owned),
         hash,
         content,

@@ -3,7 +3,6 @@
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
-use serde_json::value::RawValue;
 
 use super::{Action, Condition, Operator, Path, SignalType};
 use crate::json::{self, Arena, Hash, Limit, Pointer, Value};
@@ -19,8 +18,8 @@ pub struct Policy {
     pub version: String,
     pub description: Option<String>,
     pub hash: Hash,
-    /// `{name, version, contentHash}`, which every decision repeats.
-    pub reference: Box<RawValue>,
+    /// The same in hex, which every decision repeats.
+    pub hash_text: String,
     /// The whole file in canonical form.
     pub content: String,
     /// In order of name. Conditions and [`super::Signals`] refer to them by position.

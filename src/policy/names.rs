@@ -57,10 +57,6 @@ impl Path {
         self.0.iter().try_fold(intent, |value, step| value.get(step))
     }
 
-    pub fn is_target(&self) -> bool {
-        self.0.len() == 1
-    }
-
     pub fn steps(&self) -> &[String] {
         &self.0
     }

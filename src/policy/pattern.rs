@@ -64,9 +64,10 @@ impl Rewrite<'_> {
                 _ => return Err(self.foreign(&assertion.span)),
             },
             Ast::ClassBracketed(class) => {
-                let empty = ["[]", "[^]"].iter().any(|start| self.text(&class.span).starts_with(start));
+                let ambiguous =
+                    ["[]", "[^]", "[--", "[^--"].iter().any(|start| self.text(&class.span).starts_with(start));
                 match &class.kind {
-                    ClassSet::Item(item) if !empty => return self.class_item(item),
+                    ClassSet::Item(item) if !ambiguous => return self.class_item(item),
                     _ => return Err(self.foreign(&class.span)),
                 }
             }
@@ -86,6 +87,7 @@ impl Rewrite<'_> {
             }
             Ast::Group(group) => match &group.kind {
                 GroupKind::NonCapturing(flags) if !flags.items.is_empty() => return Err(self.foreign(&group.span)),
+                GroupKind::CaptureName { starts_with_p: true, .. } => return Err(self.foreign(&group.span)),
                 _ => return self.visit(&group.ast),
             },
             Ast::Alternation(choice) => return self.visit_all(&choice.asts),

@@ -1,7 +1,7 @@
 //! The one envelope of proposals, log lines and records: an object that holds its own `hash` and
 //! `signature`, both over the canonical form of the rest.
 
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Deserializer, Serialize};
 
 use super::{GateKey, PublicKey, Signature, Signer, Verifier};
 use crate::json::{Arena, Hash, Value};
@@ -20,7 +20,8 @@ pub struct Seal {
     pub algorithm: Algorithm,
     pub key_id: String,
     pub value: Signature,
-    #[serde(skip_serializing_if = "Option::is_none")]
+    /// Never `null`: a seal with two spellings would give one signed proposal two ids.
+    #[serde(default, skip_serializing_if = "Option::is_none", deserialize_with = "present")]
     pub ml_dsa65: Option<String>,
 }
 
@@ -55,7 +56,7 @@ pub fn seal<'a>(body: Value<'a>, signer: &dyn Signer, key_id: &str, arena: &'a A
     let text = signed_text(body);
     let hash = Hash::of_bytes(&text);
     let signature = Value::of(&Seal::new(&text, signer, key_id)?, arena)?;
-    let hashed = body.with("hash", Value::String(arena.alloc_str(&hash.to_string())), arena);
+    let hashed = body.with("hash", Value::shown(hash, arena), arena);
     Ok((hashed.with("signature", signature, arena), hash))
 }
 
@@ -69,4 +70,8 @@ pub fn check_format<'a>(document: Value<'a>, known: &[&str]) -> Result<&'a str> 
     }
     Err(Error::new(ErrorKind::Upgrade, format!("this release can't read type `{kind}`, version {version} here"))
         .with_help("upgrade countersign"))
+}
+
+fn present<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<String>, D::Error> {
+    String::deserialize(deserializer).map(Some)
 }

@@ -52,7 +52,8 @@ where
         }
     };
     thread::scope(|scope| {
-        for _ in 1..thread::available_parallelism().map_or(1, usize::from).min(MAX_WORKERS) {
+        // This thread is one more than there are cores, since one worker is often waiting for its turn or the disk.
+        for _ in 0..thread::available_parallelism().map_or(1, usize::from).min(MAX_WORKERS - 1) {
             // With no thread to be had, this one does it all.
             _ = thread::Builder::new().spawn_scoped(scope, work);
         }

@@ -9,6 +9,9 @@ use std::os::unix::fs::{DirBuilderExt, MetadataExt, PermissionsExt};
 use std::os::unix::net::UnixStream;
 use std::path::Path;
 
+/// The file that is a process's terminal, whatever its standard input is.
+pub const TERMINAL: &str = "/dev/tty";
+
 /// For a new file, before the umask.
 pub fn permissions(private: bool) -> Permissions {
     Permissions::from_mode(if private { 0o600 } else { 0o666 })

@@ -33,7 +33,8 @@ pub fn verify_log(log: &Path, keys: &Keys, paths: &[PathBuf], pins: &[Hash]) -> 
     if approved.hashes.is_empty() {
         return Err(Error::input("the log is empty").at(files::name(log)));
     }
-    let files = check_files(&files::some_policy_files(paths)?, |name, version, document, report| {
+    let is_approved = |name: &str, version: &str| approved.contents.contains_key(&(name.into(), version.into()));
+    let files = check_files(&files::some_policy_files(paths)?, is_approved, |name, version, document, report| {
         report.status = match approved.contents.get(&(name.into(), version.into())) {
             None => FileStatus::Unapproved,
             Some(hash) if document.is_none_or(|document| Hash::of(document).to_string() != *hash) => {

@@ -1,6 +1,6 @@
 mod ci;
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use countersign::gate::Answer;
 use countersign::json::Limit;
@@ -39,7 +39,7 @@ impl Args {
         let paths = files::some_policy_files(&self.paths)?;
         let results: Vec<Result<Linted>> = match paths.as_slice() {
             [only] => vec![Linted::read(only)],
-            several => several.par_iter().map(Linted::read).collect(),
+            several => several.par_iter().map(|path| Linted::read(path)).collect(),
         };
         let linted: Vec<&Linted> = results.iter().flatten().collect();
         let findings: Vec<&Finding> = linted.iter().flat_map(|file| &file.findings).collect();
@@ -57,7 +57,7 @@ impl Args {
 }
 
 impl Linted {
-    fn read(path: &PathBuf) -> Result<Self> {
+    fn read(path: &Path) -> Result<Self> {
         Ok(match files::try_read_text(path, Limit::POLICY)? {
             Err(error) => {
                 Self { findings: vec![Finding::unreadable(&files::name(path), &error)], source: String::new() }

@@ -28,6 +28,7 @@ pub fn decision(page: &mut Page, decision: Value<'_>) {
         let people = need.get("quorum").map(|quorum| format!(", from {quorum} people")).unwrap_or_default();
         ("needs", format!("{} for {}{value}{people}", text(need, "signal"), text(need, "resourceId")))
     }));
+    fields.extend(decision.text("obstacle").map(|why| ("even if signed", why.to_owned())));
     fields.extend(decision.text("decisionId").map(|id| ("decision", id.to_owned())));
     page.fields(fields);
 }

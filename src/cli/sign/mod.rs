@@ -13,6 +13,7 @@ use countersign::store::{self, Home, PrivateKey, files, identity_from_name};
 use countersign::time::{DAY, Duration};
 use countersign::{Error, Result};
 
+use self::screen::Known;
 use super::common::{Global, KeyArgs, as_decision_id, check_whole_id, explained, parsed, short};
 use super::output::{GOOD, Page, print_json, typed};
 use super::{Outcome, pending, prompt};
@@ -75,12 +76,13 @@ impl Args {
         };
         let key = self.key.open(state.as_ref())?;
         let (who, trusted) = self.identify(&key, state.as_ref())?;
-        let choice = Choice { signal: self.signal.as_deref(), max_amount: self.max_amount, key: trusted };
+        let choice =
+            Choice { person: &who.person, signal: self.signal.as_deref(), max_amount: self.max_amount, key: trusted };
 
         let (policy, dir) = (self.policy.as_deref().map(files::read_policy).transpose()?, global.find_state());
         let home = dir.as_ref().map(|_| Home::of_user()).transpose()?;
         let (now, id, nonce) = (store::now(), store::new_id(), store::new_id());
-        let (payload, question) = Observer::new(dir.as_ref().zip(home.as_ref())).look(|sight| {
+        let (payload, question, signal) = Observer::new(dir.as_ref().zip(home.as_ref())).look(|sight| {
             let cx = sight.context(DryRunOptions { policy: policy.as_ref(), ..DryRunOptions::default() }, &arena);
             let offer: Offer<'_> = match (&ask, self.capability.as_ref().zip(self.resource_id.as_deref())) {
                 (Some(ask), _) => {
@@ -89,7 +91,19 @@ impl Args {
                 (None, Some((capability, resource))) => offer_for_resource(capability.as_str(), resource, choice, &cx)?,
                 (None, None) => return Err(Error::input("there is nothing to sign")),
             };
-            let question = screen::show(ask.as_ref(), &offer, state.is_some(), policy.is_some(), &who.person, now, ttl);
+            let approved_at =
+                ask.as_ref().and_then(|ask| ask.request).map_or(Ok(None), |request| sight.last_approval(&request))?;
+            screen::show(
+                ask.as_ref(),
+                &offer,
+                Known { state: state.is_some(), policy_file: policy.is_some(), approved_at },
+            );
+            let question = screen::terms(&offer, &who.person, now, ttl);
+            let signal = offer
+                .policy
+                .map_or(offer.demand.artifact.is_some(), |policy| policy.approvals().count() > 1)
+                .then_some(offer.demand.signal);
+            let signal = signal.filter(|name| !name.is_empty()).map(|name| format!("{name}=")).unwrap_or_default();
             let Offer { demand, scope, constraints, .. } = offer;
             let (issuer, capability, resource_id) =
                 (Issuer { approver_id: &who.person, key_id: &who.key_id }, demand.capability, &demand.resource_id);
@@ -105,13 +119,18 @@ impl Args {
                 nonce: &nonce,
                 constraints,
             };
-            Ok((Value::of(&payload, &arena)?, question))
+            Ok((Value::of(&payload, &arena)?, question, signal))
         })?;
         if ask.is_some() && !self.yes {
             prompt::confirm(&format!("Sign {question}?"))?;
         }
+        if store::now() >= now + ttl {
+            return Err(Error::refused("the time that was shown has passed, so nothing was signed")
+                .with_help("run this again")
+                .into());
+        }
         let approval = payload.to::<Payload<'_>>()?.sign(&*key.signer)?;
-        self.hand_over(&approval, &id, &question, ask.and_then(|ask| ask.refusal))
+        self.hand_over(&approval, &id, &question, (ask.and_then(|ask| ask.refusal), &signal))
     }
 
     /// `None` if there was nothing to choose from.
@@ -183,7 +202,13 @@ impl Args {
         self.out.as_deref().filter(|path| *path != Path::new("-"))
     }
 
-    fn hand_over(&self, approval: &serde_json::Value, id: &str, what: &str, refusal: Option<&str>) -> Outcome {
+    fn hand_over(
+        &self,
+        approval: &serde_json::Value,
+        id: &str,
+        what: &str,
+        (refusal, signal): (Option<&str>, &str),
+    ) -> Outcome {
         let default = (self.out.is_none() && std::io::stdout().is_terminal())
             .then(|| PathBuf::from(format!("approval-{}.json", short(id))));
         let mut page = Page::default();
@@ -193,7 +218,11 @@ impl Args {
             Some(path) => {
                 files::write_new(path, &format!("{approval:#}\n"))?;
                 page.line(format!("The approval is in {}. Give it to the agent.", path.display()));
-                page.next(format!("decide {} --approval {}", refusal.map_or("REQUEST", short), typed(path)));
+                page.next(format!(
+                    "decide {} --approval {}",
+                    refusal.map_or("REQUEST", short),
+                    typed(format!("{signal}{}", path.display()).as_ref())
+                ));
             }
         }
         page.eprint();

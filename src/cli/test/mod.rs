@@ -93,7 +93,7 @@ impl Args {
             true => {
                 Suite::from_text(&files::read_text(tests, Limit::TESTS)?).map_err(|error| error.at(tests.display()))?
             }
-            false if self.generate => Suite::default(),
+            false if self.generate || self.mutate => Suite::default(),
             false => return Ok(None),
         };
         // New cases and mutants mean something only beside cases that pass.

@@ -57,7 +57,8 @@ impl Session<'_> {
             .zip(&copy)
             .find(|(seq, text)| state.lines().get(seq - 1).is_none_or(|line| line.text != **text))
         {
-            None => return Ok(state),
+            None if self.tip.root.is_none_or(|root| root == state.root()) => return Ok(state),
+            None => "its root is not that of the state that this gate was made for".to_owned(),
             Some((seq, _)) if seq > state.lines().len() => {
                 format!("it ends at line {}, but the gate has seen {}", seq - 1, copy.len())
             }

@@ -13,7 +13,7 @@ use std::time::Duration;
 
 pub use copy::{CopyOfTrust, EntryCache};
 pub use outbox::{Channel, Claim};
-pub use records::Rows;
+pub use records::{LedgerEnd, Rows};
 use rusqlite::{Connection, ErrorCode, OpenFlags, OptionalExtension, Params, Row, Transaction, TransactionBehavior};
 
 use super::{files, platform};
@@ -69,7 +69,7 @@ impl Ledger {
         let path = folder.join(FILE);
         files::write_private(&path, "")?;
         let script = format!(
-            "BEGIN; {} PRAGMA user_version = {VERSION}; COMMIT; PRAGMA journal_mode = WAL;",
+            "PRAGMA page_size = 8192; BEGIN; {} PRAGMA user_version = {VERSION}; COMMIT; PRAGMA journal_mode = WAL;",
             include_str!("schema.sql")
         );
         Connection::open(&path).and_then(|connection| connection.execute_batch(&script)).map_err(failed(&path))
@@ -100,7 +100,7 @@ impl Ledger {
         };
         match connect().map_err(failed(&path))? {
             (connection, VERSION) => {
-                let settings = "PRAGMA synchronous = FULL; PRAGMA fullfsync = ON; PRAGMA cache_size = -16000; PRAGMA wal_autocheckpoint = 8000";
+                let settings = "PRAGMA synchronous = FULL; PRAGMA fullfsync = ON; PRAGMA cache_size = -16000; PRAGMA wal_autocheckpoint = 1500";
                 connection.execute_batch(settings).map_err(failed(&path))?;
                 let gate = folder.file_name().unwrap_or_default().to_string_lossy().into_owned();
                 Ok(Self { connection, place: Place { gate, path, identity: platform::identity(&metadata) } })
@@ -225,14 +225,17 @@ impl Tip {
 impl Place {
     /// Notices a ledger that was deleted while open, or put back to an earlier time.
     fn check_intact(&self, seq: u64) -> Result<()> {
-        let high_water =
-            fs::read_to_string(self.path.with_file_name(HIGH_WATER)).ok().and_then(|text| text.parse().ok());
-        let problem = match high_water.filter(|last: &u64| *last > seq) {
-            Some(last) => format!("the ledger ends at record {seq}, but this gate has made {last}"),
-            None if fs::metadata(&self.path).is_ok_and(|it| platform::identity(&it) == self.identity) => return Ok(()),
-            None => "the gate's ledger is gone".to_owned(),
+        let problem = match self.high_water() {
+            made if made > seq => format!("the ledger ends at record {seq}, but this gate has made {made}"),
+            _ if fs::metadata(&self.path).is_ok_and(|it| platform::identity(&it) == self.identity) => return Ok(()),
+            _ => "the gate's ledger is gone".to_owned(),
         };
         Err(Error::unusable(problem).at(self.path.display()).with_help(Ledger::REPLACE_GATE))
+    }
+
+    fn high_water(&self) -> u64 {
+        let text = fs::read_to_string(self.path.with_file_name(HIGH_WATER));
+        text.ok().and_then(|text| text.parse().ok()).unwrap_or(0)
     }
 }
 

@@ -3,6 +3,7 @@
 use serde::Serialize;
 
 use super::Session;
+use super::records::id_range;
 use crate::Result;
 use crate::json::Hash;
 use crate::text::display_as_in_json;
@@ -43,17 +44,26 @@ impl Session<'_> {
         channels: &[Channel],
     ) -> Result<bool> {
         let seq = self.tip.seq as i64;
-        self.run("DELETE FROM pending WHERE at <= ?", [(now - DAY).0])?;
-        let sql = "INSERT INTO pending VALUES (?1, ?2, ?3, ?4) ON CONFLICT (intent) DO UPDATE SET (seq, policy, at) = (?1, ?3, ?4) WHERE policy != ?3";
-        let is_new = self.run(sql, (seq, &intent.0[..16], &policy.0[..16], now.0))? > 0;
+        let sql = "INSERT INTO pending VALUES (?1, ?2, ?3, ?4, NULL) ON CONFLICT (intent)
+                   DO UPDATE SET (seq, policy, at) = (?1, ?3, ?4) WHERE policy != ?3 OR at <= ?5";
+        let is_new = self.run(sql, (seq, &intent.0[..16], &policy.0[..16], now.0, (now - DAY).0))? > 0;
         for channel in channels.iter().filter(|_| is_new) {
             self.run("INSERT INTO outbox VALUES (?, ?, ?, NULL, 0)", (seq, channel.to_string(), capability))?;
         }
         Ok(is_new)
     }
 
-    pub fn settle_pending(&self, intent: Hash) -> Result<()> {
-        self.run("DELETE FROM pending WHERE intent = ?", [&intent.0[..16]]).map(drop)
+    /// An intent has been approved, in answer to these refusals, which may have been of other intents.
+    pub fn settle_pending(&self, intent: Hash, refusals: &[String], now: Time) -> Result<()> {
+        self.run("UPDATE pending SET (at, approved_at) = (0, ?) WHERE intent = ?", (now.0, &intent.0[..16]))?;
+        let sql = "UPDATE pending SET at = 0 WHERE seq IN (SELECT seq FROM records WHERE id = ?)";
+        refusals.iter().filter_map(|id| id_range(id)).try_for_each(|(id, _)| self.run(sql, [id]).map(drop))
+    }
+
+    /// When an intent that once waited for a signature was last approved.
+    pub fn last_approval(&self, intent: Hash) -> Result<Option<Time>> {
+        let at = self.one("SELECT approved_at FROM pending WHERE intent = ?", [&intent.0[..16]], |row| row.get(0))?;
+        Ok(at.flatten().map(Time))
     }
 
     /// The records of the refusals that wait, oldest first.
@@ -65,10 +75,11 @@ impl Session<'_> {
     /// Forgets the notices that no longer matter, and lists those that are still to be delivered.
     pub fn undelivered(&self, channel: Channel) -> Result<Vec<u64>> {
         let now = self.now();
-        let sql = "DELETE FROM outbox WHERE coalesce(sent_at, 0) <= ? AND (delivered OR seq NOT IN (SELECT seq FROM pending WHERE at > ?))";
-        self.run(sql, ((now - HOUR).0, (now - DAY).0))?;
-        let sql = "SELECT seq FROM outbox JOIN pending USING (seq) WHERE channel = ? AND NOT delivered ORDER BY seq";
-        self.all(sql, [channel.to_string()], |row| row.get(0).map(|seq: i64| seq as u64))
+        let sql = "DELETE FROM outbox WHERE coalesce(sent_at, 0) <= ?
+                   AND (delivered OR NOT EXISTS (SELECT 1 FROM pending WHERE seq = outbox.seq AND at > 0))";
+        self.run(sql, [(now - HOUR).0])?;
+        let sql = "SELECT seq FROM outbox JOIN pending USING (seq) WHERE channel = ? AND NOT delivered AND at > ? ORDER BY seq";
+        self.all(sql, (channel.to_string(), (now - DAY).0), |row| row.get(0).map(|seq: i64| seq as u64))
     }
 
     pub fn may_send(&self, channel: Channel, seq: u64) -> Result<Claim> {

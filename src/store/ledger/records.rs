@@ -10,8 +10,16 @@ use crate::store::{Chunk, Feed};
 pub struct Rows {
     ledger: Ledger,
     done: u64,
-    last: u64,
-    last_hash: Option<Hash>,
+    pub end: LedgerEnd,
+}
+
+#[derive(Clone)]
+pub struct LedgerEnd {
+    pub gate: String,
+    /// How many records the gate has made, which is more than a ledger from a backup holds.
+    pub made: u64,
+    /// Of the last record that the ledger knows of.
+    pub hash: Option<Hash>,
 }
 
 impl Session<'_> {
@@ -45,26 +53,25 @@ impl Session<'_> {
     }
 }
 
+impl Ledger {
+    pub fn end(&mut self) -> Result<LedgerEnd> {
+        // Read first, so that it can't be ahead only because another process has just committed.
+        let made = self.place.high_water();
+        let tip = self.read()?.tip;
+        Ok(LedgerEnd { gate: self.gate().to_owned(), made: made.max(tip.seq), hash: tip.hash })
+    }
+}
+
 impl Rows {
     pub fn new(mut ledger: Ledger) -> Result<Self> {
-        let tip = ledger.read()?.tip;
-        Ok(Self { ledger, done: 0, last: tip.seq, last_hash: tip.hash })
-    }
-
-    /// The gate, and the hash of the last record.
-    pub fn end(&self) -> (String, Option<Hash>) {
-        (self.ledger.gate().to_owned(), self.last_hash)
-    }
-
-    pub fn count(&self) -> u64 {
-        self.last
+        Ok(Self { end: ledger.end()?, ledger, done: 0 })
     }
 }
 
 impl Feed for Rows {
     fn fill(&mut self, chunk: &mut Chunk) -> Result<bool> {
         chunk.clear();
-        let (range, done) = ((self.done as i64, self.last as i64), &mut self.done);
+        let (range, done) = ((self.done as i64, self.end.made as i64), &mut self.done);
         self.ledger.read()?.each(
             "SELECT record, seq FROM records WHERE seq > ? AND seq <= ? ORDER BY seq",
             range,
@@ -78,7 +85,7 @@ impl Feed for Rows {
 }
 
 /// The values of the `id` column that a decision id with this beginning may have.
-fn id_range(prefix: &str) -> Option<(i64, i64)> {
+pub(super) fn id_range(prefix: &str) -> Option<(i64, i64)> {
     let digits: String = prefix.chars().filter(|c| *c != '-').take(12).collect();
     let start = i64::from_str_radix(&digits, 16).ok()?;
     let unknown_bits = 4 * (12 - digits.len());

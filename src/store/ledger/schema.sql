@@ -31,7 +31,13 @@ CREATE INDEX changes_that_stop ON changes (id) WHERE stops_gate;
 CREATE TABLE trust (subject TEXT PRIMARY KEY, entry TEXT NOT NULL) STRICT;
 
 -- Refusals that a signature would help, and the notices of them.
-CREATE TABLE pending (seq INTEGER PRIMARY KEY, intent BLOB NOT NULL UNIQUE, policy BLOB NOT NULL, at INTEGER NOT NULL) STRICT;
+CREATE TABLE pending (
+    seq INTEGER PRIMARY KEY,
+    intent BLOB NOT NULL UNIQUE,
+    policy BLOB NOT NULL,
+    at INTEGER NOT NULL,           -- when it began to wait; 0 once it no longer does
+    approved_at INTEGER            -- when this intent was last approved
+) STRICT;
 CREATE INDEX pending_by_time ON pending (at);
 CREATE TABLE outbox (
     seq INTEGER,
