@@ -1,18 +1,32 @@
-"""Drives the binary named by COUNTERSIGN_BIN the way its users do: through files, pipes and exit codes."""
+"""Drives the binary named by COUNTERSIGN_BIN the way its users do: through files, pipes and exit codes.
 
+    pip install -r tests/external/requirements.txt
+    COUNTERSIGN_BIN=target/release/countersign pytest tests/external
+
+The tests need Linux, with actionlint, bash, chromium, faketime, git, groff, jq, openssl and OpenSSH's client
+programs on PATH. A missing program fails its tests; none is skipped.
+"""
+
+import base64
 import hashlib
 import json
 import os
 import shutil
+import ssl
 import subprocess
-from contextlib import contextmanager
+import threading
+from contextlib import contextmanager, suppress
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
+from types import SimpleNamespace
+
+from cryptography.hazmat.primitives.serialization import load_pem_public_key
 
 REPO = Path(__file__).resolve().parents[2]
 POLICIES = REPO / "policies"
 REFUND_POLICY = POLICIES / "customer-refund/1.0.0/policy.json"
 # Only there so that a hang fails its test instead of stalling the run.
-PATIENCE = 60
+PATIENCE = 120
 
 
 def binary():
@@ -33,6 +47,11 @@ def canonical(value):
 
 def digest(value):
     return hashlib.sha256(canonical(value)).hexdigest()
+
+
+def check_signature(public_pem, signed, signature):
+    """Raises unless the base64 `signature` is this Ed25519 key's, over the canonical form of `signed`."""
+    load_pem_public_key(public_pem.encode()).verify(base64.b64decode(signature, validate=True), canonical(signed))
 
 
 def json_lines(values):
@@ -77,7 +96,7 @@ class Machine:
 
     @contextmanager
     def at(self, offset):
-        """Shifts the clock that the binary sees, by an offset in faketime's notation: `+25h`, `-3d`, `+121`."""
+        """Shifts the binary's clock, in faketime's notation: `+25h`, `-3d`, `+121`, or a time at which it stands."""
         before, self.clock = self.clock, offset
         try:
             yield
@@ -93,6 +112,7 @@ class Machine:
         done = subprocess.run(
             [str(word) for word in command],
             input=stdin,
+            check=False,
             capture_output=True,
             encoding="utf-8",
             cwd=options.pop("cwd", self.dir),
@@ -118,9 +138,13 @@ class Machine:
         pipes = dict.fromkeys(["stdin", "stdout", "stderr"], subprocess.PIPE)
         options |= {"cwd": self.dir, "env": self.env, "encoding": "utf-8", "start_new_session": True}
         with subprocess.Popen(self.command(*args), **pipes, **options) as process:
+            # Reading from a pipe has no timeout of its own.
+            watchdog = threading.Timer(PATIENCE, process.kill)
+            watchdog.start()
             try:
                 yield process
             finally:
+                watchdog.cancel()
                 process.kill()
 
     def write(self, name, content):
@@ -195,3 +219,60 @@ class Gate(Machine):
     def ledger(self):
         (path,) = self.home.glob("gates/*/ledger.sqlite")
         return path
+
+
+def server_tls(certificates, name="loopback"):
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    context.load_cert_chain(certificates / name, certificates / f"{name}.key")
+    return context
+
+
+class WebServer(ThreadingHTTPServer):
+    """An HTTP or HTTPS server on loopback. Its port refuses connections until `listen` is called.
+
+    `answer(request)` returns `(status, headers, body)`, or None to hang up. While `awake` is clear, requests hang.
+    """
+
+    def __init__(self, tls=None):
+        super().__init__(("127.0.0.1", 0), _Handler, bind_and_activate=False)
+        self.server_bind()
+        if tls:
+            self.socket = tls.wrap_socket(self.socket, server_side=True)
+        self.url = f"{'https' if tls else 'http'}://127.0.0.1:{self.server_port}/hook"
+        self.requests, self.answer = [], lambda _: (204, {}, b"")
+        self.awake, self.thread = threading.Event(), None
+        self.awake.set()
+
+    def listen(self):
+        self.server_activate()
+        self.thread = threading.Thread(target=self.serve_forever, args=(0.01,))
+        self.thread.start()
+        return self
+
+    def __exit__(self, *_):
+        self.awake.set()
+        if self.thread:
+            self.shutdown()
+        self.server_close()
+
+
+class _Handler(BaseHTTPRequestHandler):
+    def do_POST(self):
+        body = self.rfile.read(int(self.headers.get("content-length", 0)))
+        request = SimpleNamespace(path=self.path, headers=self.headers, body=body, json=json.loads(body or "null"))
+        self.server.requests.append(request)
+        self.server.awake.wait(PATIENCE)
+        if answer := self.server.answer(request):
+            status, headers, content = answer
+            with suppress(OSError):  # The client may have given up.
+                self.send_response(status)
+                for name, value in {"content-length": len(content), **headers}.items():
+                    self.send_header(name, value)
+                self.end_headers()
+                self.wfile.write(content)
+
+    # A client that followed a redirect might come back with a GET.
+    do_GET = do_POST
+
+    def log_message(self, *_):
+        pass

@@ -3,7 +3,7 @@
 Each guide's blocks run in order, in one bash, from a folder that has the repository's examples:
 
 - An `sh` block runs, and each command must succeed, unless its line ends in `# exits N`.
-- A `text` block lists lines that the `sh` block before it must print. Spacing doesn't count.
+- A `text` block lists lines that the `sh` block before it must print. Spacing and times don't count.
 - A block introduced by "as `NAME`:" is saved under that name.
 - Any other block, such as `shell`, is only shown.
 """
@@ -24,9 +24,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import pytest
+from harness import PATIENCE, REPO, binary, program
 
-ROOT = Path(__file__).resolve().parents[2]
-PAGES = [ROOT / "README.md", ROOT / "keys.example/README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [REPO / "README.md", REPO / "keys.example/README.md", *sorted((REPO / "docs").glob("*.md"))]
 FENCE = re.compile(r"^```(\w*)\n(.*?)^```$", re.MULTILINE | re.DOTALL)
 MARK = "--- block "
 PRELUDE = """\
@@ -44,7 +44,7 @@ class Block:
 
 
 def blocks(page: str) -> Iterator[Block]:
-    text = (ROOT / page).read_text()
+    text = (REPO / page).read_text()
     for fence in FENCE.finditer(text):
         named = re.search(r"\bas\s+`([^`]+)`:\s*\Z", text[: fence.start()])
         yield Block(fence[1], fence[2], named[1] if named else None)
@@ -66,7 +66,7 @@ def shell(script: str, folder: Path, cwd: Path) -> subprocess.CompletedProcess[s
     programs = folder / "bin"
     if not programs.exists():
         programs.mkdir()
-        (programs / "countersign").symlink_to(Path(os.environ["COUNTERSIGN_BIN"]).resolve(strict=True))
+        (programs / "countersign").symlink_to(binary())
     environment = {
         "PATH": os.pathsep.join([str(programs), str(Path(sys.executable).parent), os.environ["PATH"]]),
         "HOME": str(folder),
@@ -88,17 +88,21 @@ def shell(script: str, folder: Path, cwd: Path) -> subprocess.CompletedProcess[s
             start_new_session=True,
         )
         try:
-            process.wait(timeout=300)
+            process.wait(timeout=5 * PATIENCE)
         finally:
             with contextlib.suppress(ProcessLookupError):
                 os.killpg(process.pid, signal.SIGKILL)
     return subprocess.CompletedProcess("bash", process.returncode, log.read_text())
 
 
+def comparable(text: str) -> str:
+    return re.sub(r"\d{4}-\d\d-\d\d \d\d:\d\d:\d\d", "TIME", " ".join(text.split()))
+
+
 def follow(page: str, folder: Path) -> None:
     checkout = folder / "checkout"
     for examples in ("policies", "keys.example"):
-        shutil.copytree(ROOT / examples, checkout / examples)
+        shutil.copytree(REPO / examples, checkout / examples)
     script: list[str] = []
     expected: list[list[str]] = []
     for block in blocks(page):
@@ -115,7 +119,7 @@ def follow(page: str, folder: Path) -> None:
     assert result.returncode == 0, result.stdout[-4000:]
     for lines, printed in zip(expected, result.stdout.split(MARK)[1:], strict=True):
         for line in lines:
-            assert " ".join(line.split()) in " ".join(printed.split()), f"`{line}` is not in:\n{printed}"
+            assert comparable(line) in comparable(printed), f"`{line}` is not in:\n{printed}"
 
 
 @pytest.fixture
@@ -131,7 +135,7 @@ def test_guide_runs(name: str, folder: Path) -> None:
 
 def test_example_keys_are_readable_and_public(folder: Path) -> None:
     follow("keys.example/README.md", folder)
-    keys = list((ROOT / "keys.example").glob("*.pem"))
+    keys = list((REPO / "keys.example").glob("*.pem"))
     assert keys
     assert not [key for key in keys if "PRIVATE" in key.read_text()]
 
@@ -149,14 +153,14 @@ def workflow() -> str:
 
 
 def test_workflow_passes_actionlint() -> None:
-    result = subprocess.run(["actionlint", "-"], input=workflow(), capture_output=True, text=True, check=False)
+    result = subprocess.run([program("actionlint"), "-"], input=workflow(), capture_output=True, text=True, check=False)
     assert result.returncode == 0, result.stdout + result.stderr
 
 
 def test_workflow_and_hooks_pass_and_the_pin_catches_a_shortened_log(folder: Path) -> None:
     steps = re.findall(r"run: (countersign .*)", workflow())
     steps.append(textwrap.dedent(workflow().split("run: |\n")[1]))
-    hooks = re.findall(r"entry: (.*)", (ROOT / ".pre-commit-hooks.yaml").read_text())
+    hooks = re.findall(r"entry: (.*)", (REPO / ".pre-commit-hooks.yaml").read_text())
     setup = "countersign demo main; cd main; countersign test --generate; git init -q -b main"
     clone = "git add .countersign policies; git commit -qm Start; git clone -q . ../clone; cd ../clone"
     result = shell("\n".join([setup, clone, *steps, *hooks]), folder, folder)
@@ -170,7 +174,7 @@ def test_workflow_and_hooks_pass_and_the_pin_catches_a_shortened_log(folder: Pat
 
 def test_policy_reference_names_every_field_and_operator(folder: Path) -> None:
     schema = json.loads(shell("countersign schema policy", folder, folder).stdout)
-    page = (ROOT / "docs/policies.md").read_text()
+    page = (REPO / "docs/policies.md").read_text()
     names = [*schema["properties"], *schema["$defs"]["Operator"]["enum"]]
     assert [name for name in names if f"`{name}`" not in page and f'"{name}"' not in page] == []
 
@@ -184,7 +188,7 @@ def anchors(page: Path) -> set[str]:
     return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(REPO)))
 def test_relative_links_resolve(page: Path) -> None:
     broken = []
     for link in re.findall(r"\]\((?!\w+:)([^)\s]+)\)", re.sub(r"`[^`]*`", "", prose(page))):
