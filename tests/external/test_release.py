@@ -1,6 +1,7 @@
 """Releases to a connector over real TLS, which Parmana's SDK must accept."""
 
 import json
+import signal
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -135,10 +136,11 @@ def test_racing_releases_reach_the_connector_once(gate, connector):
 
 def test_a_release_killed_while_it_waits_is_not_repeated(gate, connector):
     decision = gate.decide(gate.signed(refund()))["decisionId"]
+    connector.listen().awake.clear()
     with gate.start("release", decision) as process:
         connector.answer = lambda _: process.kill()
-        connector.listen()
-        assert process.wait(timeout=PATIENCE) != 0
+        connector.awake.set()
+        assert process.wait(timeout=PATIENCE) == -signal.SIGKILL
     assert "already" in gate.run("release", decision, code=1).stderr
     assert len(connector.requests) == 1
     gate.assert_replays()
