@@ -23,10 +23,10 @@ pub fn conclude(
         summary.complete &= !chain.has_gap && (is_at_end || (chain.pinned.is_some() && chain.is_open_ended()));
 
         let made = end.map(|(made, _)| made).filter(|made| *made > seq);
-        let is_before_a_pin =
-            seq > 0 && !chain.is_open_ended() && chains[at + 1..].iter().any(|(_, later)| later.pinned.is_some());
+        // Cut short where a later gate's records follow, it is no export from before the gate was replaced.
+        let is_followed = seq > 0 && !chain.is_open_ended() && chains[at + 1..].iter().any(|(_, later)| later.seq > 0);
         if let Some(made) =
-            made.filter(|_| (read.is_some() || is_before_a_pin) && !options.partial && summary.problems.is_empty())
+            made.filter(|_| (read.is_some() || is_followed) && !options.partial && summary.problems.is_empty())
         {
             summary
                 .add_shortfall(gate, format!("the gate made {made} records, and those after number {seq} are missing"));

@@ -94,7 +94,9 @@ impl Statistics {
             (Time(index * width * MINUTE), counts.fold([0, 0], |sum, counts| [sum[0] + counts[0], sum[1] + counts[1]]))
         };
         let bars: Vec<_> = (first.div_euclid(width)..=last.div_euclid(width)).map(bar).collect();
-        let top = bars.iter().map(|(_, counts)| counts[0] + counts[1]).max()?;
+        let tallest = bars.iter().map(|(_, counts)| counts[0] + counts[1]).max()?;
+        // Round, and so is its half, which has a line too.
+        let top = tallest.next_multiple_of(2 * 10_u64.pow(tallest.div_ceil(2).checked_ilog10()?));
         let layout = if width < 1440 { "%F %R" } else { "%F" };
         let bars = bars.iter().map(|(start, [refused, approved])| json!({"start": start.formatted(layout), "refused": refused, "approved": approved}));
         Some(json!({"bars": bars.collect::<Vec<_>>(), "top": top, "width": Duration(width * MINUTE).in_words()}))

@@ -140,8 +140,10 @@ pub fn render(page: &mut Page, summary: &Summary) {
     let Summary { records, reproduced, differs, tampered, unverifiable, .. } = *summary;
     let faults = if reproduced < records {
         format!(" ({differs} differ, {tampered} tampered, {unverifiable} unverifiable)")
-    } else {
+    } else if summary.problems.is_empty() {
         String::new()
+    } else {
+        ", but others are missing".into()
     };
     let (style, verdict) = if summary.is_sound() { (GOOD, "reproduced:") } else { (BAD, "failed:") };
     let extent = if summary.complete { "complete" } else { "not proven complete" };

@@ -122,7 +122,7 @@ fn explain(text: &str, error: &serde_json::Error, duplicate: Option<&str>) -> Sy
             ("an invisible character (a no-break space or a byte order mark) is not JSON", "delete it")
         }
         "trailing characters" => {
-            ("more text follows the JSON document", "give one document; JSON Lines of requests need `--stream`")
+            ("more text follows the JSON document", "give one document or, with `--stream`, one on each line")
         }
         _ => (said, "correct the JSON syntax here"),
     };

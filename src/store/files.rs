@@ -12,9 +12,13 @@ use crate::json::{self, Arena, Limit, Value};
 use crate::policy::Policy;
 use crate::{Error, Result};
 
-/// `-` is standard input.
+/// `-` is standard input, or standard output.
+pub fn is_dash(path: &Path) -> bool {
+    path == Path::new("-")
+}
+
 pub fn open(path: &Path) -> Result<Box<dyn Read + Send>> {
-    if path == Path::new("-") {
+    if is_dash(path) {
         return Ok(Box::new(io::stdin()));
     }
     Ok(Box::new(File::open(path).map_err(failed(path))?))
@@ -22,7 +26,7 @@ pub fn open(path: &Path) -> Result<Box<dyn Read + Send>> {
 
 /// The file's name for a message.
 pub fn name(path: &Path) -> Cow<'_, str> {
-    if path == Path::new("-") { "standard input".into() } else { path.to_string_lossy() }
+    if is_dash(path) { "standard input".into() } else { path.to_string_lossy() }
 }
 
 pub fn read_text(path: &Path, limit: Limit) -> Result<String> {

@@ -58,7 +58,7 @@ pub fn public_keys(path: &Path) -> Result<PublicKeys> {
 
 /// `priya__priya-2.public.pem` is key `priya-2` of `priya`, and `priya.pub` is her `priya-1`.
 pub fn identity_from_name(path: Option<&Path>, person: Option<&str>, key_id: Option<&str>) -> Option<Signatory> {
-    let name = path.filter(|path| *path != Path::new("-")).and_then(Path::file_name).map(|name| name.to_string_lossy());
+    let name = path.filter(|path| !files::is_dash(path)).and_then(Path::file_name).map(|name| name.to_string_lossy());
     let endings = [".pem", ".pub", ".key", ".txt", ".private", ".public"];
     let stem =
         name.as_deref().map(|name| endings.iter().fold(name, |stem, end| stem.strip_suffix(end).unwrap_or(stem)));

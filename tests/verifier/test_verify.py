@@ -176,7 +176,7 @@ def test_a_retired_chain_must_reach_its_end(frozen):
     records = read(frozen / "export.jsonl")
     write(frozen / "export.jsonl", records[:11] + records[12:])
     assert "does not end where governance says" in fault(frozen)
-    assert replay(frozen, "--pin", records[-1]["hash"]).returncode == 1
+    assert replay(frozen).returncode == 1
 
 
 @pytest.mark.parametrize("member", ["value", "mlDsa65"])

@@ -1,21 +1,22 @@
+mod draft;
 mod screen;
 
-use std::io::IsTerminal;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
-use countersign::approval::{Issuer, Payload, TrustedKey};
-use countersign::decision::{Ask, Choice, Offer, Record, offer_for_resource};
+use countersign::approval::TrustedKey;
+use countersign::decision::{Ask, Choice, Record, offer_for_resource};
 use countersign::gate::{Answer, DryRunOptions, Observer, find_decision, ledgers_of};
 use countersign::governance::{Signatory, Trust, TrustedState};
-use countersign::json::{self, Arena, Limit, Value, parse_amount};
+use countersign::json::{self, Arena, Limit, parse_amount};
 use countersign::policy::Capability;
 use countersign::store::{self, Home, PrivateKey, files, identity_from_name};
 use countersign::time::{DAY, Duration};
 use countersign::{Error, Result};
 
+use self::draft::Draft;
 use self::screen::Known;
-use super::common::{Global, KeyArgs, as_decision_id, check_whole_id, explained, parsed, short};
-use super::output::{GOOD, Page, print_json, typed};
+use super::common::{Global, KeyArgs, as_decision_id, check_whole_id, explained, parsed};
+use super::output::Page;
 use super::{Outcome, pending, prompt};
 
 #[derive(clap::Args)]
@@ -68,7 +69,7 @@ impl Args {
                 .with_help("pass `--ttl 24h` or less")
                 .into());
         }
-        self.out_file().map_or(Ok(()), files::check_vacant)?;
+        self.out.as_deref().filter(|path| !files::is_dash(path)).map_or(Ok(()), files::check_vacant)?;
         let (state, arena) = (global.load_if_any()?, Arena::new());
         let ask = match self.capability.is_none().then(|| self.find_ask(global, state.as_ref(), &arena)).transpose()? {
             Some(None) => return Ok(Answer::Yes),
@@ -81,56 +82,35 @@ impl Args {
 
         let (policy, dir) = (self.policy.as_deref().map(files::read_policy).transpose()?, global.find_state());
         let home = dir.as_ref().map(|_| Home::of_user()).transpose()?;
-        let (now, id, nonce) = (store::now(), store::new_id(), store::new_id());
-        let (payload, question, signal) = Observer::new(dir.as_ref().zip(home.as_ref())).look(|sight| {
+        let now = store::now();
+        let draft = Observer::new(dir.as_ref().zip(home.as_ref())).look(|sight| {
             let cx = sight.context(DryRunOptions { policy: policy.as_ref(), ..DryRunOptions::default() }, &arena);
-            let offer: Offer<'_> = match (&ask, self.capability.as_ref().zip(self.resource_id.as_deref())) {
+            let offer = match (&ask, self.capability.as_ref().zip(self.resource_id.as_deref())) {
                 (Some(ask), _) => {
                     ask.offer(choice, &cx).map_err(|error| blame_old_state(error, ask, state.as_ref()))?
                 }
                 (None, Some((capability, resource))) => offer_for_resource(capability.as_str(), resource, choice, &cx)?,
                 (None, None) => return Err(Error::input("there is nothing to sign")),
             };
+            if cx.now >= now + ttl {
+                return Err(Error::refused(format!("the gate's time is {}, when this would have expired", cx.now))
+                    .with_help("set this machine's clock right or, if it was wrong before, replace the gate"));
+            }
             let approved_at =
                 ask.as_ref().and_then(|ask| ask.request).map_or(Ok(None), |request| sight.last_approval(&request))?;
-            screen::show(
-                ask.as_ref(),
-                &offer,
-                Known { state: state.is_some(), policy_file: policy.is_some(), approved_at },
-            );
-            let question = screen::terms(&offer, &who.person, now, ttl);
-            let signal = offer
-                .policy
-                .map_or(offer.demand.artifact.is_some(), |policy| policy.approvals().count() > 1)
-                .then_some(offer.demand.signal);
-            let signal = signal.filter(|name| !name.is_empty()).map(|name| format!("{name}=")).unwrap_or_default();
-            let Offer { demand, scope, constraints, .. } = offer;
-            let (issuer, capability, resource_id) =
-                (Issuer { approver_id: &who.person, key_id: &who.key_id }, demand.capability, &demand.resource_id);
-            let payload = Payload {
-                version: 1,
-                approval_id: &id,
-                issuer,
-                issued_at: now,
-                expires_at: now + ttl,
-                capability,
-                resource_id,
-                scope,
-                nonce: &nonce,
-                constraints,
-            };
-            Ok((Value::of(&payload, &arena)?, question, signal))
+            let known = Known { state: state.is_some(), policy_file: policy.is_some(), approved_at };
+            screen::show(ask.as_ref(), &offer, known);
+            Draft::new(offer, &who, now, ttl, &arena)
         })?;
         if ask.is_some() && !self.yes {
-            prompt::confirm(&format!("Sign {question}?"))?;
+            prompt::confirm(&format!("Sign {}?", draft.terms))?;
         }
         if store::now() >= now + ttl {
             return Err(Error::refused("the time that was shown has passed, so nothing was signed")
                 .with_help("run this again")
                 .into());
         }
-        let approval = payload.to::<Payload<'_>>()?.sign(&*key.signer)?;
-        self.hand_over(&approval, &id, &question, (ask.and_then(|ask| ask.refusal), &signal))
+        draft.sign(&*key.signer, self.out.as_deref())
     }
 
     /// `None` if there was nothing to choose from.
@@ -196,37 +176,6 @@ impl Args {
             who.key_id, who.person
         ))
         .with_help("an admin can add a key with `countersign propose key`"))
-    }
-
-    fn out_file(&self) -> Option<&Path> {
-        self.out.as_deref().filter(|path| *path != Path::new("-"))
-    }
-
-    fn hand_over(
-        &self,
-        approval: &serde_json::Value,
-        id: &str,
-        what: &str,
-        (refusal, signal): (Option<&str>, &str),
-    ) -> Outcome {
-        let default = (self.out.is_none() && std::io::stdout().is_terminal())
-            .then(|| PathBuf::from(format!("approval-{}.json", short(id))));
-        let mut page = Page::default();
-        page.labelled(GOOD, "Signed", format!("{what}."));
-        match self.out_file().or(default.as_deref()) {
-            None => print_json(approval)?,
-            Some(path) => {
-                files::write_new(path, &format!("{approval:#}\n"))?;
-                page.line(format!("The approval is in {}. Give it to the agent.", path.display()));
-                page.next(format!(
-                    "decide {} --approval {}",
-                    refusal.map_or("REQUEST", short),
-                    typed(format!("{signal}{}", path.display()).as_ref())
-                ));
-            }
-        }
-        page.eprint();
-        Ok(Answer::Yes)
     }
 }
 

@@ -45,8 +45,8 @@ impl Session<'_> {
     ) -> Result<bool> {
         let seq = self.tip.seq as i64;
         let sql = "INSERT INTO pending VALUES (?1, ?2, ?3, ?4, NULL) ON CONFLICT (intent)
-                   DO UPDATE SET (seq, policy, at) = (?1, ?3, ?4) WHERE policy != ?3 OR at <= ?5";
-        let is_new = self.run(sql, (seq, &intent.0[..16], &policy.0[..16], now.0, (now - DAY).0))? > 0;
+                   DO UPDATE SET (seq, policy, at) = (?1, ?3, ?4) WHERE policy != ?3 OR abs(at - ?4) >= ?5";
+        let is_new = self.run(sql, (seq, &intent.0[..16], &policy.0[..16], now.0, DAY.0))? > 0;
         for channel in channels.iter().filter(|_| is_new) {
             self.run("INSERT INTO outbox VALUES (?, ?, ?, NULL, 0)", (seq, channel.to_string(), capability))?;
         }
@@ -66,10 +66,10 @@ impl Session<'_> {
         Ok(at.flatten().map(Time))
     }
 
-    /// The records of the refusals that wait, oldest first.
+    /// The records of the refusals that wait, oldest first. One dated far ahead was made under a wrong clock.
     pub fn pending(&self) -> Result<Vec<String>> {
-        let sql = "SELECT record FROM pending CROSS JOIN records USING (seq) WHERE at > ? ORDER BY at, seq";
-        self.all(sql, [(self.now() - DAY).0], |row| row.get(0))
+        let sql = "SELECT record FROM pending CROSS JOIN records USING (seq) WHERE at > ? AND at < ? ORDER BY at, seq";
+        self.all(sql, [(self.now() - DAY).0, (self.now() + DAY).0], |row| row.get(0))
     }
 
     /// Forgets the notices that no longer matter, and lists those that are still to be delivered.
