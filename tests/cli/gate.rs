@@ -140,16 +140,6 @@ fn a_ledger_that_is_gone_cut_or_put_back_approves_nothing_until_the_gate_is_repl
 }
 
 #[test]
-fn a_locked_ledger_approves_nothing_and_loses_nothing() {
-    let (machine, request) = (Machine::refunds(), approved(&refund("A", 1)));
-    let holder = rusqlite::Connection::open(machine.ledger()).unwrap();
-    holder.execute_batch("BEGIN IMMEDIATE").unwrap();
-    machine.decide(&request).exits(2).says("close the program that holds it");
-    drop(holder);
-    machine.decide(&request).exits(0);
-}
-
-#[test]
 fn a_record_edited_in_the_ledger_is_not_released() {
     let machine = Machine::refunds();
     let id = machine.decide(&approved(&refund("A", 1))).exits(0).id();

@@ -133,6 +133,17 @@ def test_guide_runs(name: str, folder: Path) -> None:
     follow(f"docs/{name}.md", folder)
 
 
+def test_readme_runs(folder: Path) -> None:
+    follow("README.md", folder)
+
+
+def test_each_threat_names_a_test_that_exists() -> None:
+    sources = "".join(path.read_text() for pattern in ("*/*.rs", "*/*.py") for path in (REPO / "tests").glob(pattern))
+    named = re.findall(r"`([a-z]+(?:_[a-z0-9]+){3,})`", (REPO / "docs/security.md").read_text())
+    assert len(named) > 30
+    assert [name for name in named if f" {name}(" not in sources] == []
+
+
 def test_example_keys_are_readable_and_public(folder: Path) -> None:
     follow("keys.example/README.md", folder)
     keys = list((REPO / "keys.example").glob("*.pem"))
