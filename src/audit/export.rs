@@ -64,7 +64,7 @@ pub fn export<T: Send>(
             turn.take(|emit| emit(converted))
         }
     };
-    in_order(&mut records, emit, worker).map(drop)
+    in_order(&mut records, emit, 0, worker).map(drop)
 }
 
 impl Filter {

@@ -81,7 +81,7 @@ pub fn replay(
         ..Summary::default()
     };
     let replay = Replay { state, options, chains, series, summary, bad_lines: 0, tried: 0, opening_gap: None, watcher };
-    let replay = in_order(&mut records, replay, || {
+    let replay = in_order(&mut records, replay, 0, || {
         let (mut arena, names) = (Arena::new(), &names);
         move |chunk: &Chunk, turn: &Turn<'_, Replay<'_>>| {
             arena.reset();

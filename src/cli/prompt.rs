@@ -8,6 +8,8 @@ use countersign::text::visible;
 use countersign::{Error, Result};
 use zeroize::Zeroizing;
 
+const SHOW_CURSOR: &str = "\x1b[?25h";
+
 /// Answers are read from the terminal itself, so a request may still come on standard input.
 pub fn require_terminal(for_what: &str, instead: &str) -> Result<()> {
     if io::stderr().is_terminal() && (io::stdin().is_terminal() || File::open(TERMINAL).is_ok()) {
@@ -35,7 +37,8 @@ pub fn confirm(question: &str) -> Result<()> {
 pub fn choose(question: &str, choices: &[String]) -> Result<usize> {
     let choices = choices.iter().map(|choice| visible(choice));
     dialoguer::Select::new()
-        .with_prompt(question)
+        // The list hides the cursor, and Ctrl-C would leave it so.
+        .with_prompt(format!("{SHOW_CURSOR}{question}"))
         .items(choices)
         .default(0)
         .max_length(15)

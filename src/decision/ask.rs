@@ -49,8 +49,15 @@ impl<'a> Ask<'a> {
             return Err(Error::refused("this record is not a refusal, so there is nothing to sign"));
         }
         let request = record.request()?;
-        let (stated, refusal) = (demands(record.list("needs"), request.action)?, Some(record.header.decision_id));
+        let (stated, refusal) = (record.needs()?, Some(record.header.decision_id));
         Ok(Self { request: Some(request), record: Some(record), action: request.action, refusal, stated })
+    }
+}
+
+impl<'a> Record<'a> {
+    /// The signatures that a refusal says it needs.
+    pub fn needs(&self) -> Result<Vec<Demand<'a>>> {
+        demands(self.list("needs"), self.request()?.action)
     }
 }
 

@@ -89,7 +89,7 @@ fn check<'a>(request: &Request<'a>, cx: &Context<'a>, decision: &mut Decision<'a
         tried.last().filter(|_| ending != Ending::NoMatch).map_or("No rule matches this request.", |rule| &rule.reason);
     if !ending.approves(policy) {
         decision.tried = tried;
-        if let Some(wanted) = needs::smallest(policy, values, request, None, cx.arena) {
+        if let Some(wanted) = needs::smallest(policy, values, tried.len() - 1, request, None, cx.arena) {
             let problems = approvals::check(policy, values, request, cx)?.1;
             ask_for(needs::list(policy, &wanted, &problems, request), policy, request, cx, decision)?;
         }

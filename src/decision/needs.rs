@@ -3,16 +3,17 @@
 use super::{Request, SignalProblem};
 use crate::approval::Demand;
 use crate::json::{Arena, Value};
-use crate::policy::{Condition, Policy};
+use crate::policy::{Condition, Policy, Rule};
 
 /// The most sets of signals tried for one request. Records are replayed against this search, so it is fixed.
 const MAX_TRIES: usize = 4096;
 
 /// The fewest approval signals, `including` that one, whose being true makes the rules approve.
-/// On a tie, those of the earliest rule.
+/// On a tie, those of the earliest rule. The first `passed` rules are known not to match `values`.
 pub(super) fn smallest(
     policy: &Policy,
     values: &[Value<'_>],
+    passed: usize,
     request: &Request<'_>,
     including: Option<usize>,
     arena: &Arena,
@@ -21,8 +22,9 @@ pub(super) fn smallest(
     for (at, ..) in policy.approvals().filter(|(at, ..)| values[*at] == Value::Bool(false)) {
         known[at] = (including == Some(at)).then_some(Value::Bool(true));
     }
-    let mut search = Search { policy, request, known, chosen: including.into_iter().collect(), best: None, tries: 0 };
-    for (at, rule) in policy.rules.iter().enumerate() {
+    let (rules, chosen) = (&policy.rules[passed.min(policy.unsigned_rules)..], including.into_iter().collect());
+    let mut search = Search { policy, rules, request, known, chosen, best: None, tries: 0 };
+    for (at, rule) in rules.iter().enumerate() {
         let truth = search.truth(&rule.condition);
         let uses_it = || including.is_none_or(|signal| rule.condition.tests().iter().any(|test| test.signal == signal));
         if rule.approves() && truth != Ok(false) && uses_it() {
@@ -58,6 +60,8 @@ pub(super) fn list<'a>(
 
 struct Search<'s, 'v> {
     policy: &'s Policy,
+    /// Without the leading rules that no signature could make match.
+    rules: &'s [Rule],
     request: &'s Request<'s>,
     /// `None` for each approval signal that could still go either way.
     known: &'s mut [Option<Value<'v>>],
@@ -74,7 +78,7 @@ impl Search<'_, '_> {
             return;
         }
         let mut open = None;
-        for (at, rule) in self.policy.rules[..=target].iter().enumerate().rev() {
+        for (at, rule) in self.rules[..=target].iter().enumerate().rev() {
             match self.truth(&rule.condition) {
                 Ok(matches) if matches != (at == target) => return,
                 Ok(_) => {}

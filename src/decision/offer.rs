@@ -195,7 +195,7 @@ fn decide_again<'a>(request: &Request<'a>, cx: &Context<'a>) -> Result<Prospects
     let (counted, problems) = approvals::check(policy, values, request, cx)?;
     let mut options = vec![decision.needs];
     for (at, ..) in policy.approvals().filter(|(at, ..)| values[*at] == Value::Bool(false) && problems.is_empty()) {
-        let wanted = needs::smallest(policy, values, request, Some(at), cx.arena);
+        let wanted = needs::smallest(policy, values, 0, request, Some(at), cx.arena);
         options.extend(wanted.map(|wanted| needs::list(policy, &wanted, &[], request)));
     }
     let is_repeat = problems.iter().any(|problem| problem.fault.code == FaultCode::AlreadyUsed);

@@ -6,8 +6,8 @@ use serde::{Deserialize, Serialize};
 
 use super::{Mark, PolicyName, Request};
 use crate::approval::{Demand, Fault, VerifiedApproval};
-use crate::json::{Arena, Value};
-use crate::policy::{Policy, Rule};
+use crate::json::{Arena, Hash, Value};
+use crate::policy::{Policy, Rule, reserved};
 use crate::text::display_as_in_json;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -64,15 +64,38 @@ pub(super) fn marks(approval: &VerifiedApproval<'_>) -> impl Iterator<Item = Mar
     [Some(Mark::nonce(approval.nonce)), approval.refusal.map(Mark::refusal)].into_iter().flatten()
 }
 
+/// JSON is built in the arena, since a stream makes millions.
 impl Decision<'_> {
-    /// Its members in a record or a dry run. Built in the arena, since a stream makes millions.
+    /// Its members in a record or a dry run.
     pub fn to_json<'j>(&'j self, arena: &'j Arena) -> Value<'j> {
-        let text = |text: &'j str| Some(Value::String(text));
-        let list = |items: Value<'j>| Some(items).filter(|items| !items.items().is_empty());
+        self.ruling(arena).joined(self.particulars(arena), arena)
+    }
+
+    /// The members that every decision has.
+    pub fn ruling<'j>(&'j self, arena: &'j Arena) -> Value<'j> {
         let (name, version) =
             self.policy.map(|it| (&*it.name, &*it.version)).or(self.named.map(|it| (it.name, it.version))).unzip();
         let hash = self.policy.and_then(|policy| text(&policy.hash_text));
         let policy = [("name", name.and_then(text)), ("version", version.and_then(text)), ("contentHash", hash)];
+        let members = [
+            ("outcome", text(if self.is_approved() { "APPROVED" } else { "REJECTED" })),
+            ("reason", text(&self.reason)),
+            ("matchedRuleId", text(self.rule_id)),
+            ("evaluatedRules", Some(Value::Number(self.tried.len() as f64))),
+            ("matchedPath", Some(Value::array(self.tried.iter().map(|rule| Value::String(&rule.id)), arena))),
+            ("policy", Some(Value::object(policy, arena))),
+        ];
+        Value::object(members, arena)
+    }
+
+    /// The policy and the place in it, if a rule decided. Decisions that share these have the same ruling.
+    pub fn ruled_by(&self) -> Option<(Hash, usize)> {
+        let by_rule = !self.tried.is_empty() && self.rule_id != reserved::NO_MATCH;
+        self.policy.filter(|_| by_rule).map(|policy| (policy.hash, self.tried.len()))
+    }
+
+    /// The members about this request's signatures.
+    pub fn particulars<'j>(&'j self, arena: &'j Arena) -> Value<'j> {
         let need = |need: &'j Demand<'_>| {
             let members = [
                 ("signal", text(need.signal)),
@@ -90,27 +113,19 @@ impl Decision<'_> {
             Value::object([("signal", text(signal)), ("code", code), ("message", text(&fault.message))], arena)
         };
         let approval = |it: &'j VerifiedApproval<'_>| {
-            Value::object(
-                [
-                    ("approverId", text(it.approver_id)),
-                    ("keyId", text(it.key_id)),
-                    ("approvalId", text(it.approval_id)),
-                ],
-                arena,
-            )
+            let (person, key, id) = (text(it.approver_id), text(it.key_id), text(it.approval_id));
+            Value::object([("approverId", person), ("keyId", key), ("approvalId", id)], arena)
         };
         let members = [
-            ("outcome", text(if self.is_approved() { "APPROVED" } else { "REJECTED" })),
-            ("reason", text(&self.reason)),
-            ("matchedRuleId", text(self.rule_id)),
-            ("evaluatedRules", Some(Value::Number(self.tried.len() as f64))),
-            ("matchedPath", Some(Value::array(self.tried.iter().map(|rule| Value::String(&rule.id)), arena))),
-            ("policy", Some(Value::object(policy, arena))),
-            ("needs", list(Value::array(self.needs.iter().map(need), arena))),
+            ("needs", (!self.needs.is_empty()).then(|| Value::array(self.needs.iter().map(need), arena))),
             ("obstacle", self.obstacle.as_deref().and_then(text)),
-            ("problems", list(Value::array(self.problems.iter().map(problem), arena))),
+            ("problems", (!self.problems.is_empty()).then(|| Value::array(self.problems.iter().map(problem), arena))),
             ("approvedBy", self.is_approved().then(|| Value::array(self.approved_by.iter().map(approval), arena))),
         ];
         Value::object(members, arena)
     }
+}
+
+fn text(text: &str) -> Option<Value<'_>> {
+    Some(Value::String(text))
 }

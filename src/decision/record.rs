@@ -87,8 +87,7 @@ impl Written {
             ("governanceHead", shown(&header.governance_head)),
             ("requestHash", request.and_then(|request| shown(&request.hash))),
         ];
-        let members = [Value::object(common, arena).members(), body.members()].concat();
-        let (record, hash) = seal(Value::Object(&members), signer, header.gate, arena)?;
+        let (record, hash) = seal(Value::object(common, arena).joined(body, arena), signer, header.gate, arena)?;
         let mut text = record.canonical();
         let link = Hash::of_bytes(&text);
         if let Some(request) = request {

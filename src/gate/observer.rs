@@ -112,7 +112,13 @@ impl<'a> Sight<'a> {
 
 impl DryRun<'_> {
     pub fn to_json<'j>(&'j self, arena: &'j Arena) -> Result<Value<'j>> {
-        let json = self.decision.to_json(arena).with("dryRun", Value::Bool(true), arena);
+        Ok(self.decision.ruling(arena).joined(self.particulars(arena)?, arena))
+    }
+
+    /// All but the decision's ruling.
+    #[inline]
+    pub(super) fn particulars<'j>(&'j self, arena: &'j Arena) -> Result<Value<'j>> {
+        let json = self.decision.particulars(arena).with("dryRun", Value::Bool(true), arena);
         self.explanation
             .as_ref()
             .map_or(Ok(json), |rules| Ok(json.with("explanation", Value::of(rules, arena)?, arena)))

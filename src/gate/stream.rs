@@ -3,8 +3,8 @@
 use std::io::Write;
 
 use super::{Courier, Decided, DryRunOptions, Gate, Observer, Released};
-use crate::decision::Request;
-use crate::json::{Arena, Value};
+use crate::decision::{Decision, Request};
+use crate::json::{Arena, Hash, Value};
 use crate::store::{Chunk, Feed, Home, StateDir, Turn, in_order};
 use crate::{Error, Result};
 
@@ -32,6 +32,13 @@ struct Answers {
     worst: Option<Answer>,
 }
 
+/// What each rule has said, as JSON, since it will say the same to many lines.
+#[derive(Default)]
+struct Rulings {
+    texts: foldhash::HashMap<(Hash, usize), String>,
+    bytes: usize,
+}
+
 impl From<bool> for Answer {
     fn from(yes: bool) -> Self {
         if yes { Self::Yes } else { Self::No }
@@ -47,13 +54,18 @@ pub fn eval_stream(
     Observer::new(place).look(|_| Ok(()))?;
     let new_worker = || {
         let (mut observer, mut arena, mut answers) = (Observer::new(place), Arena::new(), Answers::default());
+        let mut rulings = Rulings::default();
         move |chunk: &Chunk, turn: &Turn<'_, Sink<'_>>| {
             let looked = observer.look(|sight| {
                 for (number, line) in chunk.lines() {
                     arena.reset();
                     let answered = line.and_then(|line| {
                         let run = sight.dry_run(&Request::parse(line, &arena)?, options, &arena)?;
-                        run.to_json(&arena).map(|json| answers.add(run.decision.is_approved().into(), json))
+                        let particulars = run.particulars(&arena)?;
+                        rulings.write(&run.decision, &arena, &mut answers.text);
+                        particulars.write_more(&mut answers.text);
+                        answers.add_text(run.decision.is_approved().into(), "");
+                        Ok(())
                     });
                     answered.unwrap_or_else(|error| answers.fail(number, &error));
                 }
@@ -65,7 +77,7 @@ pub fn eval_stream(
             turn.take(|sink| answers.send(sink))
         }
     };
-    in_order(input, Sink { output, worst: None }, new_worker)?.finish()
+    in_order(input, Sink { output, worst: None }, 0, new_worker)?.finish()
 }
 
 /// Lines that arrive together share a transaction. None is answered before that has been committed.
@@ -104,15 +116,27 @@ pub fn decide_stream(
             })
         }
     };
-    in_order(input, Sink { output, worst: None }, new_worker)?.finish()
+    in_order(input, Sink { output, worst: None }, 1, new_worker)?.finish()
+}
+
+impl Rulings {
+    /// A ruling lists every rule before its own, so all of a long policy's would not fit in memory.
+    const MAX_BYTES: usize = 8 << 20;
+
+    fn write(&mut self, decision: &Decision<'_>, arena: &Arena, out: &mut String) {
+        let (key, start) = (decision.ruled_by(), out.len());
+        if let Some(text) = key.and_then(|key| self.texts.get(&key)) {
+            return out.push_str(text);
+        }
+        decision.ruling(arena).write_in_order(out);
+        if let Some(key) = key.filter(|_| self.bytes < Self::MAX_BYTES) {
+            self.bytes += out.len() - start;
+            self.texts.insert(key, out[start..].into());
+        }
+    }
 }
 
 impl Answers {
-    fn add(&mut self, answer: Answer, line: Value<'_>) {
-        line.write_in_order(&mut self.text);
-        self.add_text(answer, "");
-    }
-
     fn add_text(&mut self, answer: Answer, line: &str) {
         self.text.push_str(line);
         self.text.push('\n');
@@ -123,7 +147,8 @@ impl Answers {
         // The reader saw one line, and calls it the first.
         let message = error.in_full();
         let message = Value::String(message.strip_prefix("line 1, ").unwrap_or(&message));
-        self.add(Answer::Error, Value::Object(&[("line", Value::Number(number as f64)), ("error", message)]));
+        Value::Object(&[("line", Value::Number(number as f64)), ("error", message)]).write_in_order(&mut self.text);
+        self.add_text(Answer::Error, "");
     }
 
     fn release(&mut self, decided: &Decided, gate: &Gate) {

@@ -24,6 +24,12 @@ impl Value<'_> {
         self.write::<false>(out);
     }
 
+    /// Adds this object's members to the object that `out` ends with. Neither may be empty.
+    pub fn write_more(&self, out: &mut String) {
+        out.pop();
+        write_members::<false>(',', self.members().iter(), out);
+    }
+
     fn write<const SORTED: bool>(&self, out: &mut String) {
         match *self {
             Self::Null => out.push_str("null"),
@@ -43,9 +49,9 @@ impl Value<'_> {
             Self::Object(members) if SORTED && !members.is_sorted_by(|a, b| utf16_order(a.0, b.0).is_lt()) => {
                 let mut sorted: Vec<&Member<'_>> = members.iter().collect();
                 sorted.sort_unstable_by(|a, b| utf16_order(a.0, b.0));
-                write_members::<SORTED>(sorted.into_iter(), out);
+                write_members::<SORTED>('{', sorted.into_iter(), out);
             }
-            Self::Object(members) => write_members::<SORTED>(members.iter(), out),
+            Self::Object(members) => write_members::<SORTED>('{', members.iter(), out),
         }
     }
 }
@@ -93,8 +99,12 @@ fn needs_escapes(text: &[u8]) -> bool {
 }
 
 #[inline]
-fn write_members<'m, const SORTED: bool>(members: impl Iterator<Item = &'m Member<'m>>, out: &mut String) {
-    out.push('{');
+fn write_members<'m, const SORTED: bool>(
+    opening: char,
+    members: impl Iterator<Item = &'m Member<'m>>,
+    out: &mut String,
+) {
+    out.push(opening);
     for (at, (key, value)) in members.enumerate() {
         if at > 0 {
             out.push(',');

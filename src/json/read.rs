@@ -61,7 +61,7 @@ const SAVE_AS_UTF8: &str = "save the file as UTF-8";
 
 /// Reads one document. Its size is the business of whoever received it; only its depth is checked here.
 pub fn parse<'a>(bytes: &'a [u8], limit: Limit, arena: &'a Arena) -> Result<Value<'a>, SyntaxError> {
-    let text = std::str::from_utf8(bytes).map_err(|error| {
+    let text = simdutf8::compat::from_utf8(bytes).map_err(|error| {
         let (offset, message) = (error.valid_up_to(), "the text is not valid UTF-8".to_owned());
         let position = Position::of(&String::from_utf8_lossy(bytes), offset);
         SyntaxError { offset, position, duplicate_key: false, message, help: SAVE_AS_UTF8 }
@@ -116,6 +116,10 @@ fn explain(text: &str, error: &serde_json::Error, duplicate: Option<&str>) -> Sy
         _ if rest.starts_with(['/', '#']) => ("a comment is not allowed in JSON", "remove the comment"),
         _ if rest.starts_with(['\'', '‘', '’', '“', '”']) => {
             ("wrong kind of quote", "use straight double quotes")
+        }
+        _ if rest.starts_with('`') => ("a Markdown code fence is not JSON", "keep only what is inside it"),
+        _ if ["NaN", "Infinity", "None", "True", "False"].iter().any(|word| rest.starts_with(word)) => {
+            ("this word is not JSON", "write a finite number, `true`, `false` or `null`")
         }
         _ if rest.starts_with('\0') => ("the text holds a NUL byte, as UTF-16 does", SAVE_AS_UTF8),
         _ if rest.starts_with(['\u{a0}', '\u{feff}', '\u{200b}']) => {

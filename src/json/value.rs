@@ -101,6 +101,14 @@ impl<'a> Value<'a> {
         Self::Object(arena.alloc_slice_fill_with(members.len().max(at + 1), member))
     }
 
+    /// The members of this object, then those of another that has none of its keys.
+    #[must_use]
+    pub fn joined(self, other: Self, arena: &'a Arena) -> Self {
+        let (first, second) = (self.members(), other.members());
+        let member = |at: usize| first.get(at).copied().unwrap_or_else(|| second[at - first.len()]);
+        Self::Object(arena.alloc_slice_fill_with(first.len() + second.len(), member))
+    }
+
     /// "a string", for messages.
     pub fn kind(self) -> &'static str {
         match self {

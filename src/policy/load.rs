@@ -4,7 +4,7 @@ use std::cell::OnceCell;
 use std::collections::HashSet;
 
 use super::file::{LimitEntry, PolicyFile, SCHEMA_VERSION, Section};
-use super::{Path, Policy, Problem, RateLimit, Waivers, accounts, is_name, rules};
+use super::{Path, Policy, Problem, RateLimit, Rule, Waivers, accounts, is_name, rules};
 use crate::json::{self, Arena, Hash, Limit, Part, Pointer, Position, Spans, Value};
 use crate::text::count;
 use crate::{Error, Result};
@@ -51,7 +51,10 @@ fn build(file: PolicyFile<'_>, document: Value<'_>, problems: &mut Vec<Problem>)
     let mut signals = accounts::declare(&file, problems);
     let limits = limits(file.limits.as_deref().unwrap_or_default(), problems);
     let waivers = waivers(&file.waive, Pointer::default, problems);
-    let rules = rules::compile(file.rules.0?, &mut signals, problems);
+    let rules = rules::compile(file.rules.0?, &mut signals, problems)?;
+    let is_unsigned =
+        |rule: &&Rule| rule.condition.tests().iter().all(|it| signals.list[it.signal].approval().is_none());
+    let unsigned_rules = rules.iter().take_while(is_unsigned).count();
     let content = document.canonical();
     let (name, version, hash) = (file.policy_id.0?, file.policy_version.0?, Hash::of_bytes(&content));
     Some(Policy {
@@ -63,7 +66,8 @@ fn build(file: PolicyFile<'_>, document: Value<'_>, problems: &mut Vec<Problem>)
         content,
         positions: signals.positions,
         signals: signals.list,
-        rules: rules?,
+        rules,
+        unsigned_rules,
         limits,
         waivers,
     })

@@ -25,6 +25,8 @@ pub struct Policy {
     /// In order of name. Conditions and [`super::Signals`] refer to them by position.
     pub signals: Vec<Signal>,
     pub rules: Vec<Rule>,
+    /// How many rules come before the first that reads an approval signal.
+    pub unsigned_rules: usize,
     pub limits: Vec<RateLimit>,
     pub waivers: Waivers,
     pub(super) positions: foldhash::HashMap<String, usize>,

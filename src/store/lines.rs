@@ -10,7 +10,8 @@ use super::files;
 use crate::Result;
 use crate::json::Limit;
 
-/// Chunks start small, so that the first answers come soon, and grow to this.
+/// Chunks start small, so that the first answers come soon, and grow.
+const FIRST_READ: usize = 16 << 10;
 const MAX_READ: usize = 512 << 10;
 /// A short line can have a long answer, so lines are limited too.
 const MAX_LINES: usize = 1024;
@@ -38,6 +39,8 @@ pub struct Lines {
     rest: Vec<u8>,
     number: u64,
     read_size: usize,
+    /// What `read_size` may grow to.
+    most: usize,
     /// Inside a line that has been reported as too long.
     skipping: bool,
     ended: bool,
@@ -75,7 +78,8 @@ impl Lines {
             limit,
             rest: Vec::new(),
             number: 0,
-            read_size: 16 << 10,
+            read_size: FIRST_READ,
+            most: MAX_READ,
             skipping: false,
             ended: false,
         })
@@ -116,6 +120,10 @@ impl Feed for Lines {
                 (self.skipping, start) = (true, filled);
             }
             if !chunk.lines.is_empty() || self.ended {
+                if chunk.lines.len() == MAX_LINES {
+                    // Whatever is read beyond a chunk's lines has to be copied twice.
+                    (self.most, self.read_size) = (start.clamp(FIRST_READ, MAX_READ) * 15 / 16, FIRST_READ);
+                }
                 self.rest.clear();
                 self.rest.extend(&chunk.bytes[start..filled]);
                 return Ok(!chunk.lines.is_empty());
@@ -131,7 +139,7 @@ impl Feed for Lines {
                 Err(error) if error.kind() == ErrorKind::Interrupted => {}
                 Err(error) => return Err(files::failed(&self.path)(error)),
             }
-            self.read_size = (self.read_size * 2).min(MAX_READ);
+            self.read_size = (self.read_size * 2).min(self.most);
         }
     }
 }

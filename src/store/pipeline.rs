@@ -28,7 +28,14 @@ struct Desk<S> {
 }
 
 /// Runs a worker from `new_worker` on each chunk, and returns what they shared. The first error ends it all.
-pub fn in_order<S: Send, W>(feed: &mut dyn Feed, shared: S, new_worker: impl Fn() -> W + Sync) -> Result<S>
+///
+/// There is a worker for each core, and `spare` more for a job whose turns wait for the disk.
+pub fn in_order<S: Send, W>(
+    feed: &mut dyn Feed,
+    shared: S,
+    spare: usize,
+    new_worker: impl Fn() -> W + Sync,
+) -> Result<S>
 where
     W: FnMut(&Chunk, &Turn<'_, S>) -> Result<()>,
 {
@@ -52,8 +59,7 @@ where
         }
     };
     thread::scope(|scope| {
-        // This thread is one more than there are cores, since one worker is often waiting for its turn or the disk.
-        for _ in 0..thread::available_parallelism().map_or(1, usize::from).min(MAX_WORKERS - 1) {
+        for _ in 1..MAX_WORKERS.min(thread::available_parallelism().map_or(1, usize::from) + spare) {
             // With no thread to be had, this one does it all.
             _ = thread::Builder::new().spawn_scoped(scope, work);
         }

@@ -77,6 +77,8 @@ fn what_is_ambiguous_gets_a_message_that_names_the_cause() {
         (b"{\"a\": \"caf\xe9\"}", "save the file as UTF-8"),
         (&bare_utf16, "as UTF-16 does"),
         ("{\u{a0}}".as_bytes(), "an invisible character"),
+        (b"```json\n{}\n```", "a Markdown code fence"),
+        (b"[-Infinity]", "write a finite number"),
         (b"", "the input is empty"),
         (b"{\"a\": ", "ends too early"),
     ] {

@@ -62,7 +62,7 @@ pub fn replay(mut records: Records, keys: &Keys, policies: Option<&Policies>) ->
             Ok(())
         })
     };
-    let mut summary = in_order(&mut records, Summary::default(), || worker)?.if_any()?;
+    let mut summary = in_order(&mut records, Summary::default(), 0, || worker)?.if_any()?;
     summary
         .caveats
         .extend(policies.is_none().then(|| "Only hashes and signatures were checked: no rule was run.".into()));

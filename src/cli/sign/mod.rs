@@ -140,7 +140,7 @@ impl Args {
         }
         prompt::require_terminal("which request to sign", "a file or a decision's id, with `--yes`")?;
         let mut waiting = pending::waiting(global)?;
-        let label = |text: &String| Ok(pending::row(&Record::parse(text.as_bytes(), arena)?)?.join("  "));
+        let label = |text: &String| Ok(pending::row(&Record::parse(text.as_bytes(), arena)?).join("  "));
         let choices: Vec<String> = waiting.iter().map(label).collect::<Result<_>>()?;
         if choices.is_empty() {
             let mut page = Page::default();
