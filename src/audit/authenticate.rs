@@ -14,6 +14,8 @@ pub struct Entry<'a> {
     pub line: u64,
     pub seq: Option<u64>,
     pub is_legible: bool,
+    /// The line also holds a release, which is not checked.
+    pub has_release: bool,
     pub record: Result<Authentic<'a>, Objection>,
 }
 
@@ -61,8 +63,9 @@ pub fn authenticate<'a>(chunk: &'a Chunk, state: &TrustedState, arena: &'a Arena
 fn read<'a>(line: u64, text: Result<&'a [u8]>, arena: &'a Arena) -> Entry<'a> {
     let value =
         text.and_then(|text| json::parse(text, Limit::RECORD, arena).map_err(|error| Error::input(error.message)));
-    // What `decide --release` prints, and a notice, have the record inside.
-    let value = value.map(|value| value.get("record").filter(|_| value.get("prev").is_none()).unwrap_or(value));
+    let has_release =
+        value.as_ref().is_ok_and(|value| value.get("release").is_some() && inner_record(*value).is_some());
+    let value = value.map(|value| inner_record(value).unwrap_or(value));
     let field = |name: &str| value.as_ref().ok().and_then(|value| value.get(name));
     let seq = field("seq").and_then(Value::as_number).map(|seq| seq as u64);
     let is_legible = field("governanceHead").is_some() || field("prev").is_some();
@@ -84,7 +87,14 @@ fn read<'a>(line: u64, text: Result<&'a [u8]>, arena: &'a Arena) -> Entry<'a> {
             )
         });
     let record = record.map(|record| Authentic { link: record.link(), record, verifier: Remembered::default() });
-    Entry { line, seq, is_legible, record }
+    Entry { line, seq, is_legible, has_release, record }
+}
+
+/// The record in what `decide --release` prints. Any other member could pass for a part of the record.
+fn inner_record(answer: Value<'_>) -> Option<Value<'_>> {
+    answer
+        .get("record")
+        .filter(|_| answer.members().iter().all(|(name, _)| ["record", "release", "error"].contains(name)))
 }
 
 fn check_signature(record: &Record<'_>, state: &TrustedState) -> Result<(), Objection> {

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use super::chain::Chain;
 use super::{Options, Records, Summary};
+use crate::gate::later_gate;
 use crate::governance::TrustedState;
 
 pub fn conclude(
@@ -45,6 +46,10 @@ pub fn conclude(
                 "Records of {gate} after number {seq} may have been left out; pin its last record to rule that out."
             )),
         });
+    }
+    if let Some(gate) = options.home.and_then(|home| later_gate(state, home)) {
+        summary.complete = false;
+        summary.caveats.push(format!("This state is out of date: it doesn't name {gate}, a gate on this machine."));
     }
     if !options.pins.iter().any(|pin| state.line_number(*pin).is_some()) {
         summary.caveats.push(format!("No governance line is pinned, so check that {} is your root.", state.root()));

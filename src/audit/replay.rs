@@ -54,6 +54,8 @@ struct Replay<'a> {
     bad_lines: u64,
     /// On how many decisions the draft was tried.
     tried: u64,
+    /// Whether a line held a release beside its record.
+    saw_release: bool,
     /// A gap before the very first record, which is no fault if that is the only one.
     opening_gap: Option<Gap>,
     watcher: Watcher<'a>,
@@ -80,7 +82,18 @@ pub fn replay(
         changed_count: options.against.map(|_| 0),
         ..Summary::default()
     };
-    let replay = Replay { state, options, chains, series, summary, bad_lines: 0, tried: 0, opening_gap: None, watcher };
+    let replay = Replay {
+        state,
+        options,
+        chains,
+        series,
+        summary,
+        bad_lines: 0,
+        tried: 0,
+        saw_release: false,
+        opening_gap: None,
+        watcher,
+    };
     let replay = in_order(&mut records, replay, 0, || {
         let (mut arena, names) = (Arena::new(), &names);
         move |chunk: &Chunk, turn: &Turn<'_, Replay<'_>>| {
@@ -92,8 +105,9 @@ pub fn replay(
             })
         }
     })?;
-    let Replay { mut summary, chains, tried, .. } = replay;
+    let Replay { mut summary, chains, tried, saw_release, .. } = replay;
     conclude(&mut summary, &chains, &records, state, options);
+    summary.caveats.extend(saw_release.then(|| "The `release` printed beside a record was not checked.".into()));
     let untried = options.against.filter(|_| tried == 0).map(|draft| &draft.name);
     summary.caveats.extend(
         untried
@@ -110,6 +124,7 @@ impl<'a> Replay<'a> {
         }
         let place = Place { file, line: entry.line, seq: entry.seq };
         self.summary.legible += u64::from(entry.is_legible);
+        self.saw_release |= entry.has_release;
         let result = match &entry.record {
             Ok(authentic) => self.check(authentic, place, arena),
             Err(objection) => {

@@ -50,10 +50,8 @@ impl Args {
         let mut story = Story::default();
         let summary = if let Some(keys) = &self.trust {
             let policies = (!self.signatures_only).then(|| Policies::read(&self.policy)).transpose()?;
-            let mut summary =
-                parmana::replay(Records::of_files(&self.input.sources)?, &Keys::read(keys)?, policies.as_ref())?;
-            summary.unmatched_pins = self.input.pins.pin;
-            summary
+            let records = Records::of_files(&self.input.sources)?;
+            parmana::replay(records, &Keys::read(keys)?, policies.as_ref(), &self.input.pins.pin)?
         } else {
             let state = global.state_dir()?.load()?;
             let draft = self.against.as_deref().map(files::read_policy).transpose()?;

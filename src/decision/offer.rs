@@ -64,6 +64,11 @@ impl<'a> Ask<'a> {
             };
             return Err(Error::refused(format!("`--max-amount` would not help: {why}")).with_help("leave it out"));
         }
+        let is_granted =
+            |key: &TrustedKey, most| key.may_sign(demand.capability, demand.signal, Some(Value::Number(most)));
+        if choice.key.zip(choice.max_amount).is_some_and(|(key, most)| !is_granted(key, most)) {
+            return Err(not_permitted("that much ", demand.capability));
+        }
         let policy = match self.request {
             Some(_) => prospects.policy,
             None => check_inexact(self.action, demand.value, choice, cx)?,
@@ -157,10 +162,8 @@ fn check_inexact<'a>(
     choice: Choice<'_>,
     cx: &Context<'a>,
 ) -> Result<Option<&'a Policy>> {
-    let not_permitted =
-        |what: &str| Err(Error::refused(format!("this key may not sign {what}for `{capability}`")).with_help(WHO_MAY));
     if choice.key.is_some_and(|key| !key.grants.iter().any(|grant| grant.reaches(capability))) {
-        return not_permitted("");
+        return Err(not_permitted("", capability));
     }
     let Some(policy) = cx.trust.in_effect(capability)? else { return Ok(None) };
     let usable = policy.approvals().filter(|(.., need)| !need.exact && need.value.is_some() == value.is_some());
@@ -171,12 +174,16 @@ fn check_inexact<'a>(
             .with_help(format!("sign the request or its refusal instead, or {other} `--max-amount`")));
     }
     if choice.key.is_some_and(|key| !signals.iter().any(|signal| key.may_sign(capability, signal, value))) {
-        return not_permitted("that much ");
+        return Err(not_permitted("that much ", capability));
     }
     Ok(Some(policy))
 }
 
 const WHO_MAY: &str = "`countersign status` lists who may";
+
+fn not_permitted(what: &str, capability: &str) -> Error {
+    Error::refused(format!("this key may not sign {what}for `{capability}`")).with_help(WHO_MAY)
+}
 
 fn decide_again<'a>(request: &Request<'a>, cx: &Context<'a>) -> Result<Prospects<'a>> {
     let mut decision = decide(request, cx)?;

@@ -1,8 +1,8 @@
 //! Which of this machine's ledgers belong to a state.
 
 use crate::governance::{ChainEnd, TrustedState};
-use crate::store::{Home, Ledger, StateDir, Tip, unique};
-use crate::{Error, Result};
+use crate::store::{Home, Ledger, RESTORE_LOG, StateDir, Tip, unique};
+use crate::{Error, ErrorKind, Result};
 
 /// The ledger that has seen most of this state's log. It need not be the current gate's.
 pub(super) fn best_informed(dir: &StateDir, home: &Home) -> Option<(Ledger, Tip)> {
@@ -26,8 +26,23 @@ pub(super) fn required(home: &Home, gate: &str) -> Result<Ledger> {
     })
 }
 
+/// A gate on this machine that was named by lines which the state lacks, and whose records it would therefore hide.
+pub fn later_gate(state: &TrustedState, home: &Home) -> Option<String> {
+    let is_unnamed = |ledger: &Ledger| state.gates().all(|gate| gate.id != ledger.gate());
+    with_tips(home)
+        .find(|(ledger, tip)| tip.root == Some(state.root()) && is_unnamed(ledger))
+        .map(|(ledger, _)| ledger.gate().to_owned())
+}
+
 /// The ledgers of the state's gates that are on this machine, the oldest first. There is at least one.
 pub fn ledgers_of(state: &TrustedState, home: &Home) -> Result<Vec<Ledger>> {
+    if let Some(gate) = later_gate(state, home) {
+        return Err(Error::new(
+            ErrorKind::BrokenLog,
+            format!("the log lacks the line that named this machine's gate, `{gate}`"),
+        )
+        .with_help(RESTORE_LOG));
+    }
     let (mut ledgers, current) = (Vec::new(), state.current_gate()?);
     let gates: Vec<_> = state.gates().collect();
     for (gate, next) in gates.iter().zip(&gates[1..]) {

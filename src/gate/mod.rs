@@ -13,7 +13,7 @@ mod webhook;
 
 pub use decide::{Decided, Gate};
 pub use life::{init, new_gate, propose_gate, write_log};
-pub use locate::{find_decision, ledgers_of};
+pub use locate::{find_decision, later_gate, ledgers_of};
 pub use notices::{Courier, NoticeReport, Settings, notify};
 pub use observer::{DryRun, DryRunOptions, Observer, Sight};
 pub use release::Released;

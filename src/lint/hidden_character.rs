@@ -31,22 +31,22 @@ fn check(subject: &Subject<'_>) -> Vec<Warning> {
     let mut warnings = Vec::new();
     // Canonical JSON writes control characters with a backslash.
     if subject.policy.content.contains(|c: char| c == '\\' || is_hidden(c)) {
-        search(subject.policy.document(&Arena::new()), &Pointer::default(), &mut warnings);
+        search(subject.policy.document(&Arena::new()), &Pointer::default(), false, &mut warnings);
     }
     warnings
 }
 
-/// Looks at every key and string but those that are prose.
-fn search(value: Value<'_>, at: &Pointer, warnings: &mut Vec<Warning>) {
+/// Looks at every key and string but those that are prose. Where `keys_are_signals`, no key marks prose.
+fn search(value: Value<'_>, at: &Pointer, keys_are_signals: bool, warnings: &mut Vec<Warning>) {
     warnings.extend(value.as_str().and_then(|text| warning(text, at.clone())));
     for (index, item) in value.items().iter().enumerate() {
-        search(*item, &at.index(index), warnings);
+        search(*item, &at.index(index), false, warnings);
     }
     for (key, member) in value.members() {
         warnings.extend(warning(key, at.key(key).name()));
         // A `fact` repeats a name that has been reported where it is declared.
-        if !["description", "reason", "unboundSignalReasons", "waive", "fact"].contains(key) {
-            search(*member, &at.key(key), warnings);
+        if keys_are_signals || !["description", "reason", "unboundSignalReasons", "waive", "fact"].contains(key) {
+            search(*member, &at.key(key), ["boundSignals", "approvalSignals", "signalSources"].contains(key), warnings);
         }
     }
 }

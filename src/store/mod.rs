@@ -12,7 +12,7 @@ mod state;
 
 pub use home::Home;
 pub use keys::{NewKey, PrivateKey, identity_from_name, new_key, public_keys};
-pub use ledger::{Channel, Claim, CopyOfTrust, EntryCache, Ledger, LedgerEnd, Rows, Session, Tip};
+pub use ledger::{Channel, Claim, CopyOfTrust, EntryCache, Ledger, LedgerEnd, RESTORE_LOG, Rows, Session, Tip};
 pub use lines::{Chunk, Feed, Lines};
 pub use pipeline::{Turn, in_order, lock};
 pub use platform::TERMINAL;

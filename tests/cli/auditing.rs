@@ -38,6 +38,29 @@ fn a_line_that_is_not_a_record_is_reported_by_its_place() {
 }
 
 #[test]
+fn nothing_that_the_gate_did_not_sign_rides_along_with_a_record() {
+    let (machine, records) = audited();
+    let answer = json!({"record": records[0], "release": null});
+    machine.pipe(answer.to_string(), "replay -").exits(0).says("`release` printed beside a record was not checked");
+    let forged = json!({"type": "decision", "seq": 1, "outcome": "APPROVED", "record": records[0]});
+    let export = jsonl([forged, records[1].clone(), records[2].clone()]);
+    assert_eq!(machine.pipe(export, "replay - --format json").exits(1).json()["problems"][0]["line"], 1);
+}
+
+#[test]
+fn an_old_log_does_not_hide_the_records_of_a_later_gate() {
+    let machine = audited().0;
+    let old_log = machine.read(LOG);
+    machine.replace_gate("");
+    machine.decide(&refund("C", 1)).exits(1);
+    machine.write(LOG, old_log);
+    for command in ["records", "replay", "report --out report.html"] {
+        machine.run(command).exits(2).says("countersign gate log");
+    }
+    assert_eq!(machine.json("replay export.jsonl")["complete"], false);
+}
+
+#[test]
 fn one_decision_is_told_in_plain_words() {
     let (machine, records) = audited();
     let by_id = machine.run(&format!("replay {}", records[1]["decisionId"]));

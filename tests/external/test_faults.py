@@ -70,22 +70,12 @@ def test_setting_the_clock_back_revives_no_approval(gate):
 
 
 def test_a_gate_that_approved_in_the_future_blames_the_clock(gate):
+    request = gate.write("signed.json", gate.signed(refund("ORD-2")))
     with gate.at("+30d"):
         gate.decide(gate.signed(refund("ORD-1")))
-    approval = gate.json(
-        "sign",
-        "--capability",
-        "paytm:refund",
-        "--resource-id",
-        "ORD-2",
-        "--max-amount",
-        1500,
-        "--key",
-        gate.key("priya"),
-    )
-    done = gate.run(
-        "decide", gate.write("r.json", refund("ORD-2")), "--approval", gate.write("a.json", approval), code=1
-    )
+    too_late = gate.run("sign", gate.write("r.json", refund("ORD-3")), "--key", gate.key("priya"), "--yes", code=1)
+    assert "the gate's time is" in too_late.stderr and "clock" in too_late.stderr
+    done = gate.run("decide", request, code=1)
     assert "[expired]" in done.stdout and "clock" in done.stderr and "gate new" in done.stderr
     gate.assert_replays()
 

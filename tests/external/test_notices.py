@@ -242,6 +242,15 @@ def test_sixty_notices_an_hour_go_out_and_the_rest_wait(gate, web):
     assert sorted(notified(web)) == sorted(record["decisionId"] for record in records)
 
 
+def test_a_notice_that_failed_counts_towards_the_hour_and_is_retried(gate, web):
+    web.listen().answer = lambda _: (500, {}, b"")
+    gate.stream([refund(f"ORD-{n}") for n in range(65)], code=1)
+    gate.run("notify", code=1)
+    web.answer = lambda _: (200, {}, b"")
+    report = gate.json("notify")
+    assert (report["delivered"], report["held"], len(set(notified(web)))) == (60, 5, 60)
+
+
 def test_a_hanging_webhook_does_not_hold_up_a_stream(gate, web):
     web.listen().awake.clear()
     with gate.start("decide", "-", "--stream") as stream:

@@ -227,6 +227,13 @@ def test_the_policy_is_found_by_its_content(machine):
     assert verdict(machine, trust_record(), flags=[]) == "unverifiable"
 
 
+def test_a_pin_is_a_records_own_hash(machine):
+    refusal, trust = refusal_record(), trust_record()
+    command = ["replay", machine.write("r.json", refusal), "--trust", machine.write("k", SERVER.pem), "--policy"]
+    machine.run(*command, POLICIES, "--pin", refusal["refusalRecordHash"], code=0)
+    assert "not pinned" in machine.run(*command, POLICIES, "--pin", trust["trustRecordHash"], code=1).stdout
+
+
 def test_the_summary_counts_each_line_and_says_what_it_cannot_repeat(machine):
     records = [refusal_record(), trust_record() | {"businessTransactionId": "tx-2"}, trust_record()]
     command = ["replay", machine.write("all.jsonl", json_lines(records)), "--policy", POLICIES, "--trust"]

@@ -103,3 +103,13 @@ fn a_long_bounded_pattern_is_decided() {
         assert_eq!(codes(&edited(refund_policy(), edits)), expected);
     }
 }
+
+#[test]
+fn a_signal_named_like_prose_is_searched_for_hidden_characters() {
+    let bound_to = |path: &str| {
+        let mut policy = refund_policy();
+        (policy["signalsSchema"]["reason"], policy["boundSignals"]["reason"]) = (json!("string"), json!(path));
+        codes(&policy).contains(&"hidden-character".to_owned())
+    };
+    assert!(bound_to("parameters.rea\u{200b}son") && !bound_to("parameters.reason"));
+}

@@ -157,7 +157,11 @@ def test_alteration(vector, frozen):
             assert old.encode() in lines[at]
             lines[at] = lines[at].replace(old.encode(), new.encode(), 1)
     path.write_bytes(b"".join(lines))
-    assert fault(frozen).startswith((f"{path.name} line {at + 1}:", f"{path.name} line {at + 2}:"))
+    # What is missing from the end of a chain has no line.
+    places = (
+        [": the chain of"] if vector["name"].endswith("last record dropped") else [f" line {at + n}:" for n in (1, 2)]
+    )
+    assert fault(frozen).startswith(tuple(path.name + place for place in places))
     done = replay(frozen)
     if vector["expect"] == "broken-log":
         assert done.returncode == 2 and "governance.jsonl: line" in done.stderr

@@ -12,6 +12,7 @@ use crate::policy::{Ending, Policy, reserved};
 use crate::store::{Chunk, Turn, files, in_order};
 use crate::{Error, Result};
 
+const REFUSAL_HASH: &str = "refusalRecordHash";
 const REFUSAL: [&str; 8] = [
     "refusalRecordId",
     "businessTransactionId",
@@ -41,28 +42,32 @@ impl Policies {
 }
 
 /// With no `policies`, only hashes and signatures are checked.
-pub fn replay(mut records: Records, keys: &Keys, policies: Option<&Policies>) -> Result<Summary> {
+pub fn replay(mut records: Records, keys: &Keys, policies: Option<&Policies>, pins: &[Hash]) -> Result<Summary> {
     let names = &records.names.clone();
     let worker = |chunk: &Chunk, turn: &Turn<'_, Summary>| {
         let check = |(line, text): (u64, Result<&[u8]>)| {
             let arena = Arena::new();
             let record = text.and_then(|text| Ok(json::parse(text, Limit::RECORD, &arena)?)).and_then(recognise);
+            let pin = record.as_ref().ok().and_then(|record| record.text(hash_field(*record))?.parse::<Hash>().ok());
             (
                 line,
+                pin,
                 record.is_ok(),
                 record.map_err(|error| (Verdict::Unverifiable, error)).and_then(|it| check(it, keys, policies)),
             )
         };
         let checked: Vec<_> = chunk.lines().map(check).collect();
         turn.take(|summary| {
-            for (line, is_legible, result) in checked {
+            for (line, pin, is_legible, result) in checked {
+                summary.unmatched_pins.retain(|it| result.is_err() || Some(*it) != pin);
                 summary.legible += u64::from(is_legible);
                 summary.count(Place { file: &names[chunk.source], line, seq: Some(summary.records + 1) }, result);
             }
             Ok(())
         })
     };
-    let mut summary = in_order(&mut records, Summary::default(), 0, || worker)?.if_any()?;
+    let summary = Summary { unmatched_pins: pins.to_vec(), ..Summary::default() };
+    let mut summary = in_order(&mut records, summary, 0, || worker)?.if_any()?;
     summary
         .caveats
         .extend(policies.is_none().then(|| "Only hashes and signatures were checked: no rule was run.".into()));
@@ -84,8 +89,12 @@ fn recognise(record: Value<'_>) -> Result<Value<'_>> {
         .ok_or_else(|| Error::input("this is not a Parmana record").with_help("Countersign's own need no `--trust`"))
 }
 
+fn hash_field(record: Value<'_>) -> &'static str {
+    if record.get(REFUSAL_HASH).is_some() { REFUSAL_HASH } else { "trustRecordHash" }
+}
+
 fn check(record: Value<'_>, keys: &Keys, policies: Option<&Policies>) -> Result<(), Objection> {
-    let is_refusal = record.get("refusalRecordHash").is_some();
+    let is_refusal = hash_field(record) == REFUSAL_HASH;
     authenticate(record, is_refusal, keys).map_err(|(verdict, error)| match verdict == Verdict::Tampered && has_integer_key(record) {
         true => (verdict, error.with_help("it has integer-like keys, which Parmana's server sorts differently from RFC 8785; that may be the cause")),
         false => (verdict, error),
@@ -109,7 +118,7 @@ fn check(record: Value<'_>, keys: &Keys, policies: Option<&Policies>) -> Result<
 
 fn authenticate(record: Value<'_>, is_refusal: bool, keys: &Keys) -> Result<(), Objection> {
     let tampered = |why: &str| Err((Verdict::Tampered, Error::refused(why)));
-    let (fields, hash) = if is_refusal { (&REFUSAL[..], "refusalRecordHash") } else { (&TRUST[..], "trustRecordHash") };
+    let (fields, hash) = (if is_refusal { &REFUSAL[..] } else { &TRUST[..] }, hash_field(record));
     let (core, at) = (record.canonical_keeping(|key| fields.contains(&key)), record.text("createdAt"));
     if record.text(hash) != Some(&Hash::of_bytes(&core).to_string()) {
         return tampered(&format!("it has been altered: it doesn't match its `{hash}`"));

@@ -11,6 +11,8 @@ use crate::policy::Action;
 use crate::store::{StateDir, files};
 use crate::{Error, ErrorKind, Result};
 
+pub const RESTORE_LOG: &str = "pull the latest state, or write the gate's copy back with `countersign gate log DIR`";
+
 /// The entries that have been read from the copy as it is at one line.
 #[derive(Default)]
 pub struct EntryCache {
@@ -64,9 +66,7 @@ impl Session<'_> {
             }
             Some((seq, _)) => format!("line {seq} is not the one that the gate has seen"),
         };
-        Err(Error::new(ErrorKind::BrokenLog, problem)
-            .at(dir.log_path().display())
-            .with_help("pull the latest state, or write the gate's copy back with `countersign gate log DIR`"))
+        Err(Error::new(ErrorKind::BrokenLog, problem).at(dir.log_path().display()).with_help(RESTORE_LOG))
     }
 
     /// Brings the copy up to date with `dir`.

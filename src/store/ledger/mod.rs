@@ -11,7 +11,7 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-pub use copy::{CopyOfTrust, EntryCache};
+pub use copy::{CopyOfTrust, EntryCache, RESTORE_LOG};
 pub use outbox::{Channel, Claim};
 pub use records::{LedgerEnd, Rows};
 use rusqlite::{Connection, ErrorCode, OpenFlags, OptionalExtension, Params, Row, Transaction, TransactionBehavior};

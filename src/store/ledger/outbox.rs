@@ -85,7 +85,8 @@ impl Session<'_> {
     pub fn may_send(&self, channel: Channel, seq: u64) -> Result<Claim> {
         let (now, sql) = (
             self.now(),
-            "SELECT (SELECT count(*) FROM outbox WHERE channel = ?1 AND capability = it.capability AND sent_at > ?3)
+            "SELECT (SELECT count(*) FROM outbox WHERE channel = ?1 AND capability = it.capability AND sent_at > ?3
+                     AND seq != ?2)
              FROM outbox AS it WHERE channel = ?1 AND seq = ?2 AND NOT delivered AND coalesce(sent_at, 0) <= ?4",
         );
         let sent: Option<i64> =
@@ -93,10 +94,11 @@ impl Session<'_> {
         Ok(sent.map_or(Claim::Taken, |sent| if sent < MAX_PER_HOUR { Claim::Free } else { Claim::Held }))
     }
 
-    /// `None` begins an attempt; `Some` ends it, with whether the notice was delivered.
+    /// `None` begins an attempt; `Some` ends it, with whether the notice was delivered. One that failed may
+    /// have arrived all the same, so it gives up its lease and still counts towards the hour.
     pub fn note_attempt(&self, channel: Channel, seq: u64, delivered: Option<bool>) -> Result<()> {
-        let sent_at = (delivered != Some(false)).then(|| self.now().0);
+        let sent_at = if delivered == Some(false) { self.now() - LEASE } else { self.now() };
         let sql = "UPDATE outbox SET (sent_at, delivered) = (?, ?) WHERE channel = ? AND seq = ?";
-        self.run(sql, (sent_at, delivered == Some(true), channel.to_string(), seq as i64)).map(drop)
+        self.run(sql, (sent_at.0, delivered == Some(true), channel.to_string(), seq as i64)).map(drop)
     }
 }
