@@ -4,7 +4,8 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::json::{self, Arena, Limit, Value};
-use crate::policy::{Action, Policy};
+use crate::policy::{Action, Ending, Policy, reserved};
+use crate::text::did_you_mean;
 use crate::{Error, Result};
 
 /// Cases for one policy, run on its types and rules with approvals taken as claimed.
@@ -57,8 +58,10 @@ impl Suite {
                 (if ending.approves(policy) { Action::Approve } else { Action::Reject }, ending.rule_id(policy));
             covered.insert(rule);
             let by = case.rule.as_ref().map(|rule| format!(" by `{rule}`")).unwrap_or_default();
-            let failure = || format!("expected {}{by}, got {action} by `{rule}`", case.expect);
-            (case.name.clone(), (!case.expects(action, rule)).then(failure))
+            let why = if let Ending::Stopped(_, reason) = &ending { format!(". {reason}") } else { String::new() };
+            let failure = || format!("expected {}{by}, got {action} by `{rule}`{why}", case.expect);
+            let typo = || case.typo(policy).filter(|_| rule == reserved::MISSING && case.rule.is_none());
+            (case.name.clone(), (!case.expects(action, rule)).then(failure).or_else(typo))
         };
         let cases = self.cases.iter().map(run).collect();
         let uncovered = policy.rules.iter().map(|rule| &rule.id).filter(|id| !covered.contains(id.as_str()));
@@ -70,6 +73,17 @@ impl Case {
     pub(super) fn claimed<'a>(&'a self, arena: &'a Arena) -> Value<'a> {
         let members = self.signals.iter().map(|(name, value)| (name.as_str(), Value::view(value, arena)));
         Value::Object(arena.alloc_slice_fill_iter(members))
+    }
+
+    /// A signal that the policy lacks, in place of one that it has, gets the case refused before any rule is tried.
+    fn typo(&self, policy: &Policy) -> Option<Failure> {
+        let absent = policy.signals.iter().map(|it| it.name.as_str()).filter(|name| !self.signals.contains_key(*name));
+        self.signals.keys().filter(|name| policy.signal(name).is_none()).find_map(|name| {
+            Some(format!(
+                "it reaches no rule, as the policy has no signal `{name}`; {}",
+                did_you_mean(name, absent.clone())?
+            ))
+        })
     }
 
     pub(super) fn expects(&self, action: Action, rule: &str) -> bool {

@@ -57,6 +57,15 @@ impl Grant {
         self.capability.strip_suffix('*').map_or(self.capability == capability, |system| capability.starts_with(system))
     }
 
+    /// `None` for a grant of a whole system.
+    pub fn action(&self) -> Option<&str> {
+        Some(self.capability.as_str()).filter(|name| !name.ends_with('*'))
+    }
+
+    pub fn signal(&self) -> Option<&str> {
+        self.signal.as_deref()
+    }
+
     pub fn max(&self) -> Option<f64> {
         self.max
     }

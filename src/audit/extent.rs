@@ -23,6 +23,8 @@ pub fn conclude(
         let is_at_end = end == Some((seq, chain.hash));
         summary.complete &= !chain.has_gap && (is_at_end || (chain.pinned.is_some() && chain.is_open_ended()));
 
+        summary.rests_on_pin |= !is_at_end;
+
         let made = end.map(|(made, _)| made).filter(|made| *made > seq);
         // Cut short where a later gate's records follow, it is no export from before the gate was replaced.
         let is_followed = seq > 0 && !chain.is_open_ended() && chains[at + 1..].iter().any(|(_, later)| later.seq > 0);

@@ -1,6 +1,6 @@
 //! The HTML report: totals gathered during a replay, whose size doesn't follow the number of records.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, VecDeque};
 
 use bigdecimal::BigDecimal;
 use minijinja::value::Serde;
@@ -17,6 +17,9 @@ use crate::{Error, Result};
 
 const MAX_BARS: i64 = 60;
 const MAX_ROWS: usize = 200;
+const MAX_LATEST: usize = 50;
+/// The most characters shown of a text that comes from a request.
+const MAX_CELL: usize = 200;
 /// In minutes, each a multiple of the one before.
 const BAR_WIDTHS: [i64; 9] = [1, 5, 15, 60, 360, 1440, 10_080, 40_320, 524_160];
 const MINUTE: i64 = 60_000;
@@ -25,12 +28,22 @@ const MINUTE: i64 = 60_000;
 pub struct Statistics {
     /// Refused and approved, by minute.
     minutes: BTreeMap<i64, [u64; 2]>,
-    /// By policy and rule.
-    refusals: BTreeMap<(String, String), u64>,
+    /// By policy and rule: how many, and the first one's reason.
+    refusals: BTreeMap<(String, String), (u64, String)>,
+    latest: VecDeque<Approved>,
     /// By person and capability: how many, and the sum of those that have an amount.
     approvers: BTreeMap<(String, String), (u64, Option<BigDecimal>)>,
     releases: u64,
     outcomes: BTreeMap<String, u64>,
+}
+
+struct Approved {
+    seq: u64,
+    at: Time,
+    action: String,
+    resource: String,
+    amount: Option<f64>,
+    people: Vec<String>,
 }
 
 impl Statistics {
@@ -47,10 +60,22 @@ impl Statistics {
         if !is_approval {
             // Not the name in the request, of which an agent could invent any number.
             let policy = decision.policy.map(|policy| policy.name.clone()).unwrap_or_default();
-            *self.refusals.entry((policy, record.text("matchedRuleId").into())).or_default() += 1;
+            let entry = self.refusals.entry((policy, record.text("matchedRuleId").into()));
+            entry.or_insert_with(|| (0, clipped(record.text("reason")))).0 += 1;
             return;
         }
         let action = record.request().map_or("", |request| request.action);
+        if self.latest.len() == MAX_LATEST {
+            self.latest.pop_front();
+        }
+        self.latest.extend(decision.approved_by.first().map(|first| Approved {
+            seq: record.header.seq,
+            at: record.header.evaluated_at,
+            action: action.into(),
+            resource: clipped(first.resource_id),
+            amount: first.amount,
+            people: decision.approved_by.iter().map(|it| it.approver_id.into()).collect(),
+        }));
         for approval in &decision.approved_by {
             let (count, total) = self.approvers.entry((approval.approver_id.into(), action.into())).or_default();
             *count += 1;
@@ -61,7 +86,7 @@ impl Statistics {
     /// One page that needs no network and runs no script.
     pub fn page(&self, summary: &Summary, state: &TrustedState, sources: &[String], now: Time) -> Result<String> {
         let mut refusals: Vec<_> = self.refusals.iter().collect();
-        refusals.sort_by_key(|(_, count)| std::cmp::Reverse(**count));
+        refusals.sort_by_key(|(_, (count, _))| std::cmp::Reverse(*count));
         let mut approvers: Vec<_> = self.approvers.iter().collect();
         approvers.sort_by_key(|(_, (count, _))| std::cmp::Reverse(*count));
         let amount = |total: &Option<BigDecimal>| total.as_ref().map(|total| total.normalized().to_plain_string());
@@ -70,7 +95,10 @@ impl Statistics {
             "made": now.plain(), "sources": sources, "root": state.root(), "governanceHead": state.head().hash,
             "clean": summary.is_clean(), "summary": summary, "approved": total(1), "refused": total(0),
             "releases": self.releases, "outcomes": self.outcomes, "chart": self.chart(), "maxRows": MAX_ROWS,
-            "refusals": table(refusals.into_iter(), |((policy, rule), count)| json!({"policy": policy, "rule": rule, "count": count})),
+            "extent": summary.extent(), "latest": self.latest.iter().map(Approved::row).collect::<Vec<_>>(),
+            "refusals": table(refusals.into_iter(), |((policy, rule), (count, reason))| {
+                json!({"policy": policy, "rule": rule, "count": count, "reason": reason})
+            }),
             "approvers": table(approvers.into_iter(), |((person, capability), (count, total))| {
                 json!({"person": person, "capability": capability, "count": count, "amount": amount(total)})
             }),
@@ -101,6 +129,19 @@ impl Statistics {
         let bars = bars.iter().map(|(start, [refused, approved])| json!({"start": start.formatted(layout), "refused": refused, "approved": approved}));
         Some(json!({"bars": bars.collect::<Vec<_>>(), "top": top, "width": Duration(width * MINUTE).in_words()}))
     }
+}
+
+impl Approved {
+    fn row(&self) -> Json {
+        json!({
+            "seq": self.seq, "at": self.at.formatted("%F %R"), "action": self.action, "resource": self.resource,
+            "amount": self.amount.map(|amount| decimal(amount).normalized().to_plain_string()), "people": self.people,
+        })
+    }
+}
+
+fn clipped(text: &str) -> String {
+    text.char_indices().nth(MAX_CELL).map_or_else(|| text.into(), |(end, _)| format!("{}…", &text[..end]))
 }
 
 fn table<T>(rows: impl ExactSizeIterator<Item = T>, row: impl Fn(T) -> Json) -> Json {

@@ -75,6 +75,9 @@ pub struct Summary {
     pub tampered: u64,
     pub unverifiable: u64,
     pub complete: bool,
+    /// Some chain is known to be whole only as far as a pin.
+    #[serde(skip)]
+    pub(super) rests_on_pin: bool,
     /// The hash of the last authentic record: what to pin next time.
     pub head: Option<Hash>,
     pub since_revoked: Vec<SinceRevoked>,
@@ -114,6 +117,15 @@ impl Summary {
     /// Whether the evidence holds, whatever a draft would do to it.
     pub fn is_sound(&self) -> bool {
         self.problems.is_empty() && self.unmatched_pins.is_empty()
+    }
+
+    /// `complete`, for a reader who doesn't know what a pin leaves open.
+    pub fn extent(&self) -> &'static str {
+        match (self.complete, self.rests_on_pin) {
+            (false, _) => "not proven complete",
+            (true, true) => "complete up to the pinned record",
+            (true, false) => "complete",
+        }
     }
 
     /// Records that are missing from the end of a chain, and so have no place in the input.
@@ -157,9 +169,10 @@ impl Summary {
     pub(super) fn if_any(self) -> Result<Self> {
         match self.problems.first() {
             _ if self.legible > 0 || self.upgrade.is_some() => Ok(self),
-            Some(first) => Err(Error::input(format!("no record was found in {}: {}", first.place(), first.message))),
-            None => Err(Error::input("there are no records to replay")
-                .with_help("`countersign records --format json` exports them")),
+            first => Err(Error::input(first.map_or("there are no records to replay".into(), |first| {
+                format!("no record was found in {}: {}", first.place(), first.message)
+            }))
+            .with_help("`countersign records --format json` exports them; its table and its CSV can't be replayed")),
         }
     }
 }

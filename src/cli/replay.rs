@@ -144,7 +144,7 @@ pub fn render(page: &mut Page, summary: &Summary) {
         ", but others are missing".into()
     };
     let (style, verdict) = if summary.is_sound() { (GOOD, "reproduced:") } else { (BAD, "failed:") };
-    let extent = if summary.complete { "complete" } else { "not proven complete" };
+    let extent = summary.extent();
     page.labelled(style, verdict, format!("{reproduced} of {} reproduced{faults}; {extent}", count(records, "record")));
     page.fields(summary.head.map(|head| ("last record", head)));
     summary.caveats.iter().for_each(|caveat| page.styled(DIM, format!("  {caveat}")));

@@ -1,7 +1,7 @@
 //! Working out what an approver should sign, and whether that would help.
 
 use super::{Ask, Context, Mark, Request, approvals, decide, needs};
-use crate::approval::{Constraints, Demand, FaultCode, Scope, TrustedKey, VerifiedApproval};
+use crate::approval::{Constraints, Demand, FaultCode, Grant, Scope, TrustedKey, VerifiedApproval};
 use crate::json::Value;
 use crate::policy::{Account, Policy, reserved};
 use crate::text::names;
@@ -58,9 +58,9 @@ impl<'a> Ask<'a> {
         let scope = Scope::covering(&demand.resource_id, choice.max_amount.map(Value::Number).or(demand.value));
         if choice.max_amount.is_some() && (demand.exact || !scope.covers(&demand.resource_id, demand.value)) {
             let why = if demand.exact {
-                "the policy needs an approval of the exact request"
+                "the policy needs an approval of the exact request".into()
             } else {
-                "it doesn't cover this request"
+                format!("it doesn't cover this request, which is for {}", demand.in_words())
             };
             return Err(Error::refused(format!("`--max-amount` would not help: {why}")).with_help("leave it out"));
         }
@@ -242,8 +242,11 @@ fn choose<'a>(options: &[Vec<Demand<'a>>], choice: Choice<'_>) -> Result<Demand<
     }
     Err(match options.iter().flatten().find(is_named) {
         Some(it) => {
-            Error::refused(format!("this key may not sign `{}` for `{}` {}", it.signal, it.capability, it.in_words()))
-                .with_help(WHO_MAY)
+            let grants = choice.key.iter().flat_map(|key| key.grants_for(it.capability, it.signal));
+            let most = grants.filter_map(Grant::max).reduce(f64::max);
+            let limit = most.map(|most| format!(": its limit is {}", Value::Number(most))).unwrap_or_default();
+            let what = format!("`{}` for `{}` {}", it.signal, it.capability, it.in_words());
+            Error::refused(format!("this key may not sign {what}{limit}")).with_help(WHO_MAY)
         }
         None => Error::refused(format!("signing `{}` would not help this request", choice.signal.unwrap_or_default())),
     })

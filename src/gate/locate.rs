@@ -21,8 +21,11 @@ pub(super) fn with_tips(home: &Home) -> impl Iterator<Item = (Ledger, Tip)> {
 
 pub(super) fn required(home: &Home, gate: &str) -> Result<Ledger> {
     home.ledger(gate)?.ok_or_else(|| {
-        Error::unusable(format!("governance names the gate `{gate}`, which is not on this machine"))
-            .with_help("run this on the gate's machine, as its user and with its `COUNTERSIGN_HOME`")
+        Error::unusable(format!("governance names the gate `{gate}`, which is not on this machine, or not this user's"))
+            .with_help(
+                "if you run the gate, use its machine, user and `COUNTERSIGN_HOME`; otherwise name an export to `replay`, \
+                 or a mailed refusal to `sign`",
+            )
     })
 }
 

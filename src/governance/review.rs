@@ -196,6 +196,9 @@ fn notes(change: &Change, before: &dyn Trust) -> Result<Vec<String>> {
             let lost: Vec<_> =
                 before.key(person, key_id)?.into_iter().flat_map(TrustedKey::rights).filter(|it| !kept(it)).collect();
             notes.extend((!lost.is_empty()).then(|| format!("This key would lose: {}.", lost.join("; "))));
+            for grant in grants {
+                notes.extend(idleness(grant, before)?.map(|why| format!("`{grant}` allows nothing yet: {why}.")));
+            }
         }
         Change::Revoke { .. } => {
             notes.push("Revoking is final, and refuses every unspent approval that was ever signed.".into())
@@ -213,4 +216,17 @@ fn notes(change: &Change, before: &dyn Trust) -> Result<Vec<String>> {
         ]),
     }
     Ok(notes)
+}
+
+/// Why a grant would let its key approve nothing under the policies in effect, as when it is misspelt.
+fn idleness(grant: &Grant, trust: &dyn Trust) -> Result<Option<String>> {
+    let Some(action) = grant.action() else { return Ok(None) };
+    let Some(policy) = trust.in_effect(action)? else { return Ok(Some(format!("no policy governs `{action}`"))) };
+    let named: Vec<_> = policy.approvals().filter(|(_, name, _)| grant.signal().is_none_or(|it| it == *name)).collect();
+    Ok(if named.is_empty() {
+        Some(format!("{} asks only for {}", policy.title(), names(policy.approvals().map(|(_, name, _)| name), "and")))
+    } else {
+        let is_unmeasured = grant.max().is_some() && named.iter().all(|(.., need)| need.value.is_none());
+        is_unmeasured.then(|| format!("{} names no amount to hold to `max`", policy.title()))
+    })
 }

@@ -23,6 +23,10 @@ fn an_export_and_the_state_are_all_that_an_auditor_needs() {
     assert_eq!(auditor.run("replay export.jsonl --format json").exits(0).json()["complete"], false);
     assert_eq!(auditor.json(&format!("replay export.jsonl --pin {pin}"))["complete"], true);
     auditor.pipe(jsonl(records[..2].to_vec()), &format!("replay - --pin {pin}")).exits(1).says("not pinned");
+    let first = &records[0]["hash"];
+    auditor.pipe(records[0].to_string(), &format!("replay - --pin {first}")).exits(0).says("complete up to the pinned");
+    auditor.pipe(machine.run("records --format csv").out, "replay -").exits(2).says("CSV can't be replayed");
+    auditor.run("replay").exits(2).says("name an export");
     auditor.pipe("\n", "replay -").exits(2).says("no records");
     assert!(!auditor.home.exists());
 }

@@ -88,3 +88,16 @@ fn test_finds_weak_cases_generates_better_ones_and_then_catches_a_change() {
     machine.write(POLICY, machine.read(POLICY).replace("100000", "100001"));
     machine.run("test --format junit").exits(1).says("&lt;fraud&gt;").says("<failure");
 }
+
+#[test]
+fn a_case_with_a_misspelt_signal_fails_though_it_is_refused() {
+    let machine = author();
+    let run = |signals, expect| {
+        let case = json!({"name": "fraud", "signals": signals, "expect": expect});
+        machine.write("policies/refund/1.0.0/tests.json", json!({"cases": [case]}).to_string());
+        machine.run("test")
+    };
+    run(json!({"ammount": 1, "clean": false}), "reject").exits(1).says("did you mean `amount`?");
+    run(json!({"clean": false}), "reject").exits(0);
+    run(json!({"clean": true}), "approve").exits(1).says("`amount` is missing");
+}

@@ -85,9 +85,11 @@ def test_the_page_shows_the_verdict_and_the_figures(audited):
     assert ("aria-label", "3 approved and 4 refused decisions over time") in page.attributes
     for text in ["Every record was reproduced", "can't prove", "revoked since", audited.json("status")["root"]]:
         assert text in page.text
-    endings = [row[-3:] for row in page.rows] + [row[-2:] for row in page.rows] + [row[-1:] for row in page.rows]
-    for cells in [["needs-manager", "3"], ["fraud", "1"], ["Covers the weekend"], ["Left the company"]]:
+    endings = [row[-2:] for row in page.rows] + [row[-1:] for row in page.rows]
+    for cells in [["ORD-1, 40,000", "omar"], ["ORD-2, 250.5", "priya"], ["Covers the weekend"], ["Left the company"]]:
         assert cells in endings
+    refusals = {row[1]: row[3] for row in page.rows if row[1:2] in (["needs-manager"], ["fraud"]) and row[2]}
+    assert refusals == {"needs-manager": "3", "fraud": "1"}
     totals = {row[0]: (row[2], re.sub(r"[^\d.]", "", row[3])) for row in page.rows if row[1:2] == ["paytm:refund"]}
     assert totals == {"priya": ("2", "1750.5"), "omar": ("1", "40000")}
 

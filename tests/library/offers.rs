@@ -126,7 +126,7 @@ fn a_key_is_offered_the_signal_that_it_may_sign() {
     let by = |person| Signing::by(person, &world);
     assert_eq!([&by("priya").of(&small)["signal"], &by("omar").of(&small)["signal"]], ["manager", "director"]);
     assert_eq!(Signing { signal: Some("director"), ..by("lena") }.of(&small)["signal"], "director");
-    assert_says(by("priya").of(&large), "may not sign `manager` for `paytm:refund` A up to 2001");
+    assert_says(by("priya").of(&large), "may not sign `manager` for `paytm:refund` A up to 2001: its limit is 2000");
     assert_says(Signing { signal: Some("clean"), ..by("lena") }.of(&small), "signing `clean` would not help");
     assert_says(Signing { max_amount: Some(2001.0), ..by("priya") }.offer(None), "may not sign that much");
     assert_says(Signing { max_amount: Some(2001.0), ..by("priya") }.of(&small), "may not sign that much");

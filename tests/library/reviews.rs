@@ -60,6 +60,8 @@ fn what_a_summary_leaves_out_is_in_the_notes() {
     for (change, summary, note) in [
         (trust("priya", &["admin"]), "trust priya/priya-1 as an admin", "would lose: paytm:refund."),
         (trust("meera", &[REFUND]), "trust meera/meera-1 to sign paytm:refund", "would lose: admin."),
+        (trust("omar", &["paytm:refnd"]), "trust omar", "no policy governs `paytm:refnd`"),
+        (trust("omar", &["paytm:refund,signal=Manager"]), "trust omar", "asks only for `manager`"),
         (revoke("priya"), "revoke every key of priya", "Revoking is final"),
         (bind(None, None), "unbind paytm:refund", "will be refused"),
         (bind(Some("refund"), None), "bind paytm:refund to refund", "no longer go to https://pay.example/a"),

@@ -39,7 +39,8 @@ pub fn show(ask: Option<&Ask<'_>>, offer: &Offer<'_>, known: Known) {
     }
     if !offer.unchecked.is_empty() {
         let claims: Vec<String> = offer.unchecked.iter().map(|(name, value)| format!("{name} = {value}")).collect();
-        page.styled(CAUTION, format!("  The agent's word, unchecked: {}", claims.join(", ")));
+        let doubt = if offer.policy.is_some() { "unchecked" } else { "which the gate may not check" };
+        page.styled(CAUTION, format!("  The agent's word, {doubt}: {}", claims.join(", ")));
     }
     let mut unknown = Vec::new();
     if !known.state {
