@@ -74,6 +74,15 @@ fn a_claim_without_a_valid_approval_is_still_needed() {
 }
 
 #[test]
+fn claims_that_share_an_artifact_ask_for_nothing() {
+    let policy = policy_of(vec![approve("r1", &["a"])]);
+    let world = World::under(&edited(policy, [("/approvalSignals/b/artifact", json!("a-approval"))]));
+    let claims_a = edited(refund("A", 1), [("/signals/a", json!(true))]);
+    assert_eq!(needed(&world, &claims_a), "a");
+    assert_eq!(needed(&world, &edited(claims_a, [("/signals/b", json!(true))])), "");
+}
+
+#[test]
 fn a_need_says_all_that_its_declaration_asks() {
     let declaration = json!({"resourceId": "parameters.orderId", "artifact": "board", "quorum": 2, "exact": true});
     let world = World::under(&edited(refund_policy(), [("/approvalSignals/manager", declaration)]));
