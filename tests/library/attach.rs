@@ -85,3 +85,12 @@ fn attestations_join_those_that_the_request_has() {
     let attached = attachments.attach(request(&value, &arena), &world.context(&arena), &arena).unwrap();
     assert_eq!(attached.whole.to_owned_json(), edited(value.clone(), [("/attestations", json!([1, 2]))]));
 }
+
+#[test]
+fn without_a_quorum_an_approval_replaces_the_one_that_the_request_has() {
+    let (mut world, request) = (World::refunds(), refund("A", 1500));
+    world.change(trust("omar", &[REFUND]));
+    let [priya, omar] = ["priya", "omar"].map(|person| approval(payload(person, &request, START)));
+    let attached = attach(&world, &carrying(&request, priya), &[(None, &omar)]).unwrap();
+    assert_eq!(attached["signals"]["approvalArtifact"], omar);
+}

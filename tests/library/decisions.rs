@@ -213,3 +213,18 @@ fn a_release_is_signed_for_its_audience_for_a_minute() {
         ["https://pay.example/refund", "shop"]
     );
 }
+
+#[test]
+fn decisions_that_one_rule_made_share_their_ruling_and_no_others_do() {
+    let mut open_ended = refund_policy();
+    open_ended["rules"].as_array_mut().unwrap().pop();
+    let (world, arena) = (World::refunds(), Arena::new());
+    let policy = load(&open_ended);
+    let cx = Context { policy: Some(&policy), ..world.context(&arena) };
+    let ruled_by = |value: &Value| decide(&request(value, &arena), &cx).unwrap().ruled_by();
+    assert_eq!(ruled_by(&refund("A", 100001)), Some((policy.hash, 2)));
+    assert_eq!(ruled_by(&signed(&refund("A", 1), START)), Some((policy.hash, 3)));
+    // The first tried as many rules as the approval did, and the second's reason is its own.
+    assert_eq!(ruled_by(&refund("A", 1)), None);
+    assert_eq!(ruled_by(&edited(refund("A", 1), [("/signals/clean", gone())])), None);
+}

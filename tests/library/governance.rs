@@ -1,6 +1,6 @@
 //! Who may change what, including the mistakes that TUF and gittuf have published.
 
-use countersign::governance::{ChainEnd, Change, Founder, StepUp, Trust, TrustedState, is_safe_endpoint};
+use countersign::governance::{ChainEnd, Change, Founder, StepUp, Subject, Trust, TrustedState, is_safe_endpoint};
 use countersign::policy::Action;
 use countersign::signing::{PublicKey, Signer, Strict};
 use serde_json::{Value, json};
@@ -225,4 +225,16 @@ fn an_endpoint_is_https_or_on_loopback() {
     ] {
         assert!(!is_safe_endpoint(url), "{url}");
     }
+}
+
+#[test]
+fn a_ledger_keeps_each_subject_under_a_name_of_its_own() {
+    let subjects = [Subject::policy("a"), Subject::capability("a"), Subject::person("A"), Subject::source("a")];
+    assert_eq!(subjects.each_ref().map(Subject::as_str), ["policy/a", "capability/a", "person/a", "source/a"]);
+}
+
+#[test]
+fn two_checkers_and_a_maker_must_be_left() {
+    let mut world = World::founded(&["asha", "ravi", "meera"], 2);
+    assert_says(world.refusal_of(revoke("meera")), "too few admins");
 }

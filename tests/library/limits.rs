@@ -1,5 +1,7 @@
 //! Limits: exact totals over a rolling window.
 
+use countersign::decision::{Series, Tallies, decimal};
+use countersign::json::{self, Arena};
 use countersign::time::{Duration, HOUR};
 use proptest::prelude::*;
 use serde_json::{Value, json};
@@ -18,6 +20,17 @@ fn sums_are_exact_decimals() {
     let mut world = World::under(&limited_policy(hourly(json!(0.3))));
     let verdicts = [0.1, 0.2, 0.000001, 0.0].map(|amount| world.submit(&refund("A", amount)));
     assert_eq!(verdicts, ["signed", "signed", OVER, "signed"]);
+}
+
+#[test]
+fn what_a_ledger_stores_is_each_running_total() {
+    let (policy, arena, mut tallies) = (load(&limited_policy(hourly(json!(9)))), Arena::new(), Tallies::default());
+    let series = Series { policy: &policy.name, limit: &policy.limits[0] };
+    for (amount, at) in [(2, START), (3, START + HOUR)] {
+        tallies.count(&series, json::Value::view(&refund("A", amount)["intent"], &arena), at);
+    }
+    let totals: Vec<_> = tallies.into_totals().map(|(_, at, total)| (at, total)).collect();
+    assert_eq!(totals, [(START, decimal(2.0)), (START + HOUR, decimal(5.0))]);
 }
 
 #[test]
