@@ -57,11 +57,16 @@ impl Suite {
             let (action, rule) =
                 (if ending.approves(policy) { Action::Approve } else { Action::Reject }, ending.rule_id(policy));
             covered.insert(rule);
-            let by = case.rule.as_ref().map(|rule| format!(" by `{rule}`")).unwrap_or_default();
-            let why = if let Ending::Stopped(_, reason) = &ending { format!(". {reason}") } else { String::new() };
-            let failure = || format!("expected {}{by}, got {action} by `{rule}`{why}", case.expect);
-            let typo = || case.typo(policy).filter(|_| rule == reserved::MISSING && case.rule.is_none());
-            (case.name.clone(), (!case.expects(action, rule)).then(failure).or_else(typo))
+            let failure = if !case.expects(action, rule) {
+                let by = case.rule.as_ref().map(|rule| format!(" by `{rule}`")).unwrap_or_default();
+                let why = if let Ending::Stopped(_, reason) = &ending { format!(". {reason}") } else { String::new() };
+                Some(format!("expected {}{by}, got {action} by `{rule}`{why}", case.expect))
+            } else if rule == reserved::MISSING && case.rule.is_none() {
+                case.typo(policy)
+            } else {
+                None
+            };
+            (case.name.clone(), failure)
         };
         let cases = self.cases.iter().map(run).collect();
         let uncovered = policy.rules.iter().map(|rule| &rule.id).filter(|id| !covered.contains(id.as_str()));

@@ -41,8 +41,7 @@ impl TrustedKey {
     }
 
     pub fn grants_for(&self, capability: &str, signal: &str) -> impl Iterator<Item = &Grant> {
-        let applies =
-            move |grant: &&Grant| grant.reaches(capability) && grant.signal.as_ref().is_none_or(|it| it == signal);
+        let applies = move |grant: &&Grant| grant.reaches(capability) && grant.fills(signal);
         self.grants.iter().filter(|_| !self.revoked).filter(applies)
     }
 
@@ -62,8 +61,8 @@ impl Grant {
         Some(self.capability.as_str()).filter(|name| !name.ends_with('*'))
     }
 
-    pub fn signal(&self) -> Option<&str> {
-        self.signal.as_deref()
+    pub fn fills(&self, signal: &str) -> bool {
+        self.signal.as_ref().is_none_or(|it| it == signal)
     }
 
     pub fn max(&self) -> Option<f64> {

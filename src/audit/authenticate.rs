@@ -63,9 +63,10 @@ pub fn authenticate<'a>(chunk: &'a Chunk, state: &TrustedState, arena: &'a Arena
 fn read<'a>(line: u64, text: Result<&'a [u8]>, arena: &'a Arena) -> Entry<'a> {
     let value =
         text.and_then(|text| json::parse(text, Limit::RECORD, arena).map_err(|error| Error::input(error.message)));
-    let has_release =
-        value.as_ref().is_ok_and(|value| value.get("release").is_some() && inner_record(*value).is_some());
-    let value = value.map(|value| inner_record(value).unwrap_or(value));
+    let (value, has_release) = match value.as_ref().ok().and_then(|answer| Some((*answer, inner_record(*answer)?))) {
+        Some((answer, record)) => (Ok(record), answer.get("release").is_some()),
+        None => (value, false),
+    };
     let field = |name: &str| value.as_ref().ok().and_then(|value| value.get(name));
     let seq = field("seq").and_then(Value::as_number).map(|seq| seq as u64);
     let is_legible = field("governanceHead").is_some() || field("prev").is_some();

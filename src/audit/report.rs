@@ -89,7 +89,7 @@ impl Statistics {
         refusals.sort_by_key(|(_, (count, _))| std::cmp::Reverse(*count));
         let mut approvers: Vec<_> = self.approvers.iter().collect();
         approvers.sort_by_key(|(_, (count, _))| std::cmp::Reverse(*count));
-        let amount = |total: &Option<BigDecimal>| total.as_ref().map(|total| total.normalized().to_plain_string());
+        let amount = |total: &Option<BigDecimal>| total.as_ref().map(in_digits);
         let total = |approved: usize| self.minutes.values().map(|counts| counts[approved]).sum::<u64>();
         let mut data = json!({
             "made": now.plain(), "sources": sources, "root": state.root(), "governanceHead": state.head().hash,
@@ -135,9 +135,13 @@ impl Approved {
     fn row(&self) -> Json {
         json!({
             "seq": self.seq, "at": self.at.formatted("%F %R"), "action": self.action, "resource": self.resource,
-            "amount": self.amount.map(|amount| decimal(amount).normalized().to_plain_string()), "people": self.people,
+            "amount": self.amount.map(|amount| in_digits(&decimal(amount))), "people": self.people,
         })
     }
+}
+
+fn in_digits(amount: &BigDecimal) -> String {
+    amount.normalized().to_plain_string()
 }
 
 fn clipped(text: &str) -> String {

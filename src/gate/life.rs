@@ -66,7 +66,7 @@ pub fn write_log(
         (None, Some((ledger, _))) => ledger,
         (None, None) => {
             // The log may be gone or replaced, and then it can't say which gate is its own.
-            let mut all: Vec<_> = locate::with_tips(home).collect();
+            let mut all: Vec<_> = locate::with_tips(home.ledgers(|_| true)).collect();
             all.sort_by_key(|(_, tip)| tip.line);
             let only = all.pop().filter(|(_, last)| all.iter().all(|(_, tip)| tip.root == last.root));
             let unsure = || {

@@ -7,14 +7,14 @@ use crate::{Error, ErrorKind, Result};
 /// The ledger that has seen most of this state's log. It need not be the current gate's.
 pub(super) fn best_informed(dir: &StateDir, home: &Home) -> Option<(Ledger, Tip)> {
     let root = dir.claimed_root()?;
-    with_tips(home)
+    with_tips(home.ledgers(|_| true))
         .filter(|(_, tip)| tip.root == Some(root))
         .max_by_key(|(ledger, tip)| (tip.line, tip.gate == ledger.gate()))
 }
 
 /// The ledgers that have a copy of a log. A gate that governance has not named yet has none.
-pub(super) fn with_tips(home: &Home) -> impl Iterator<Item = (Ledger, Tip)> {
-    home.ledgers().filter_map(|mut ledger| {
+pub(super) fn with_tips(ledgers: impl Iterator<Item = Ledger>) -> impl Iterator<Item = (Ledger, Tip)> {
+    ledgers.filter_map(|mut ledger| {
         ledger.read().map(|session| session.tip).ok().filter(|tip| tip.line > 0).map(|tip| (ledger, tip))
     })
 }
@@ -31,10 +31,8 @@ pub(super) fn required(home: &Home, gate: &str) -> Result<Ledger> {
 
 /// A gate on this machine that was named by lines which the state lacks, and whose records it would therefore hide.
 pub fn later_gate(state: &TrustedState, home: &Home) -> Option<String> {
-    let is_unnamed = |ledger: &Ledger| state.gates().all(|gate| gate.id != ledger.gate());
-    with_tips(home)
-        .find(|(ledger, tip)| tip.root == Some(state.root()) && is_unnamed(ledger))
-        .map(|(ledger, _)| ledger.gate().to_owned())
+    let unnamed = home.ledgers(|id| state.gates().all(|gate| gate.id != id));
+    with_tips(unnamed).find(|(_, tip)| tip.root == Some(state.root())).map(|(ledger, _)| ledger.gate().to_owned())
 }
 
 /// The ledgers of the state's gates that are on this machine, the oldest first. There is at least one.

@@ -222,7 +222,7 @@ fn notes(change: &Change, before: &dyn Trust) -> Result<Vec<String>> {
 fn idleness(grant: &Grant, trust: &dyn Trust) -> Result<Option<String>> {
     let Some(action) = grant.action() else { return Ok(None) };
     let Some(policy) = trust.in_effect(action)? else { return Ok(Some(format!("no policy governs `{action}`"))) };
-    let named: Vec<_> = policy.approvals().filter(|(_, name, _)| grant.signal().is_none_or(|it| it == *name)).collect();
+    let named: Vec<_> = policy.approvals().filter(|(_, name, _)| grant.fills(name)).collect();
     Ok(if named.is_empty() {
         Some(format!("{} asks only for {}", policy.title(), names(policy.approvals().map(|(_, name, _)| name), "and")))
     } else {

@@ -87,9 +87,10 @@ impl Home {
         path.exists().then(|| Ledger::open(&path)).transpose()
     }
 
-    /// Every ledger on this machine that opens.
-    pub fn ledgers(&self) -> impl Iterator<Item = Ledger> + use<> {
-        children(&self.0.join("gates")).into_iter().filter_map(|path| Ledger::open(&path).ok())
+    /// Of the gates on this machine whose ids are `wanted`, every ledger that opens.
+    pub fn ledgers(&self, wanted: impl Fn(&str) -> bool) -> impl Iterator<Item = Ledger> {
+        let is_wanted = move |path: &PathBuf| wanted(&path.file_name().unwrap_or_default().to_string_lossy());
+        children(&self.0.join("gates")).into_iter().filter(is_wanted).filter_map(|path| Ledger::open(&path).ok())
     }
 
     fn gate_path(&self, gate: &str) -> PathBuf {

@@ -161,9 +161,16 @@ fn patterns_that_javascript_reads_differently_are_refused() {
 
 #[test]
 fn the_size_of_a_pattern_is_counted_with_its_repetitions_written_out() {
-    for (pattern, size) in
-        [("a", 1), ("ab|c", 3), ("(ab){3}", 6), ("a{2,}", 2), ("a{0,5}b*", 6), ("[a]", 1), ("[abcdefghijklmnop]{2}", 6)]
-    {
+    for (pattern, size) in [
+        ("a", 1),
+        ("ab|c", 3),
+        ("(ab){3}", 6),
+        ("a{2,}", 2),
+        ("a{0,5}b*", 6),
+        ("[a]", 1),
+        ("[abcdefghi]{2}", 4),
+        ("[abcdefghijklmnop]{2}", 6),
+    ] {
         assert_eq!(Pattern::new(pattern).unwrap().size, size, "{pattern}");
     }
     assert!(Pattern::new("a{20000}").is_ok());

@@ -12,7 +12,6 @@ use crate::policy::{Ending, Policy, reserved};
 use crate::store::{Chunk, Turn, files, in_order};
 use crate::{Error, Result};
 
-const REFUSAL_HASH: &str = "refusalRecordHash";
 const REFUSAL: [&str; 8] = [
     "refusalRecordId",
     "businessTransactionId",
@@ -48,7 +47,7 @@ pub fn replay(mut records: Records, keys: &Keys, policies: Option<&Policies>, pi
         let check = |(line, text): (u64, Result<&[u8]>)| {
             let arena = Arena::new();
             let record = text.and_then(|text| Ok(json::parse(text, Limit::RECORD, &arena)?)).and_then(recognise);
-            let pin = record.as_ref().ok().and_then(|record| record.text(hash_field(*record))?.parse::<Hash>().ok());
+            let pin = record.as_ref().ok().and_then(|record| record.text(hashed(*record).1)?.parse::<Hash>().ok());
             (
                 line,
                 pin,
@@ -89,12 +88,17 @@ fn recognise(record: Value<'_>) -> Result<Value<'_>> {
         .ok_or_else(|| Error::input("this is not a Parmana record").with_help("Countersign's own need no `--trust`"))
 }
 
-fn hash_field(record: Value<'_>) -> &'static str {
-    if record.get(REFUSAL_HASH).is_some() { REFUSAL_HASH } else { "trustRecordHash" }
+fn is_refusal(record: Value<'_>) -> bool {
+    record.get("refusalRecordHash").is_some()
+}
+
+/// The members that a record's hash covers, and the one that holds it.
+fn hashed(record: Value<'_>) -> (&'static [&'static str], &'static str) {
+    if is_refusal(record) { (&REFUSAL, "refusalRecordHash") } else { (&TRUST, "trustRecordHash") }
 }
 
 fn check(record: Value<'_>, keys: &Keys, policies: Option<&Policies>) -> Result<(), Objection> {
-    let is_refusal = hash_field(record) == REFUSAL_HASH;
+    let is_refusal = is_refusal(record);
     authenticate(record, is_refusal, keys).map_err(|(verdict, error)| match verdict == Verdict::Tampered && has_integer_key(record) {
         true => (verdict, error.with_help("it has integer-like keys, which Parmana's server sorts differently from RFC 8785; that may be the cause")),
         false => (verdict, error),
@@ -118,7 +122,7 @@ fn check(record: Value<'_>, keys: &Keys, policies: Option<&Policies>) -> Result<
 
 fn authenticate(record: Value<'_>, is_refusal: bool, keys: &Keys) -> Result<(), Objection> {
     let tampered = |why: &str| Err((Verdict::Tampered, Error::refused(why)));
-    let (fields, hash) = (if is_refusal { &REFUSAL[..] } else { &TRUST[..] }, hash_field(record));
+    let (fields, hash) = hashed(record);
     let (core, at) = (record.canonical_keeping(|key| fields.contains(&key)), record.text("createdAt"));
     if record.text(hash) != Some(&Hash::of_bytes(&core).to_string()) {
         return tampered(&format!("it has been altered: it doesn't match its `{hash}`"));
